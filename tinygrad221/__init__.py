@@ -1,0 +1,52 @@
+"""Scalar autodiff for understanding backpropagation."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from tinygrad221.engine import Value, dot
+from tinygrad221.nn import MLP
+from tinygrad221.primitives import primitive
+from tinygrad221.transforms import grad, hessian, jacobian, jvp, value_and_grad
+
+if TYPE_CHECKING:
+    from tinygrad221.comparison import compare
+    from tinygrad221.compiler import jit
+    from tinygrad221.differences import gradcheck
+    from tinygrad221.marking import check
+    from tinygrad221.optim import SGD, Adam
+    from tinygrad221.pictures import draw
+    from tinygrad221.problems import Problem
+    from tinygrad221.proofs import prove
+    from tinygrad221.solutions import solve
+    from tinygrad221.training import fit
+
+__all__ = [
+    "MLP", "SGD", "Adam", "Problem", "Value", "check", "compare", "dot", "draw", "fit", "grad",
+    "gradcheck", "hessian", "jacobian", "jit", "jvp", "primitive", "prove", "solve",
+    "value_and_grad",
+]  # fmt: skip
+
+# Loaded on first use, so that importing the engine needs only the standard library.
+_HOMES = {
+    "Adam": "optim",
+    "Problem": "problems",
+    "SGD": "optim",
+    "check": "marking",
+    "compare": "comparison",
+    "draw": "pictures",
+    "fit": "training",
+    "gradcheck": "differences",
+    "jit": "compiler",
+    "prove": "proofs",
+    "solve": "solutions",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(importlib.import_module(f"{__name__}.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

@@ -1,0 +1,63 @@
+"""Activations and losses, built from nodes, so that autodiff finds their derivatives."""
+
+import functools
+import operator
+from collections.abc import Iterable, Sequence
+
+from tinygrad221 import rules
+from tinygrad221.conventions import LEAK, LOSSES, require_choice
+from tinygrad221.engine import Value, dot, record
+from tinygrad221.graph import Operation
+from tinygrad221.maths import Number
+
+
+def total(terms: Iterable[Value]) -> Value:
+    """`sum`, without the node that adds the first term to 0."""
+    return functools.reduce(operator.add, terms)
+
+
+def activate(activation: str, z: Value, slope: Number = LEAK) -> Value:
+    """One neuron's activation. Softmax needs the whole layer, so it leaves z as it is."""
+    if activation in ("linear", "softmax"):
+        return z
+    return z.leaky_relu(slope) if activation == "leaky-relu" else getattr(z, activation)()
+
+
+def _shifted(logits: Sequence[Value]) -> list[Value]:
+    """Logits less the largest: the same probabilities, and no exp can overflow."""
+    largest = record(Operation("shift", rules.shift), *logits)
+    return [z - largest for z in logits]
+
+
+def softmax(logits: Sequence[Value]) -> list[Value]:
+    exps = [z.exp() for z in _shifted(logits)]
+    denominator = total(exps)
+    return [e / denominator for e in exps]
+
+
+def log_softmax(logits: Sequence[Value]) -> list[Value]:
+    shifted = _shifted(logits)
+    log_denominator = total(z.exp() for z in shifted).log()
+    return [z - log_denominator for z in shifted]
+
+
+def loss_of(
+    loss: str, logits: Sequence[Value], outputs: Sequence[Value], targets: Sequence[Number]
+) -> Value:
+    """One sample's loss. Cross-entropies read the logits, which stay exact where ŷ is 0 or 1."""
+    require_choice("loss", loss, LOSSES)
+    if loss == "output":
+        return outputs[0]
+    if len(targets) != len(outputs):
+        raise ValueError(f"Got {len(targets)} targets for {len(outputs)} outputs.")
+    if loss == "cross-entropy":
+        return -dot(log_softmax(logits), targets)
+    if loss == "binary-cross-entropy":
+        pairs = zip(logits, targets, strict=True)
+        return total((-z).softplus() * y + z.softplus() * (1 - y) for z, y in pairs)
+    errors = [y_hat - y for y_hat, y in zip(outputs, targets, strict=True)]
+    if loss == "absolute":
+        return total(map(abs, errors))
+    squares = total(error**2 for error in errors)
+    divisor = {"half-squared": 2, "squared": 1, "mean-squared": len(errors)}[loss]
+    return squares if divisor == 1 else squares / divisor

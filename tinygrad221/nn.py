@@ -1,0 +1,226 @@
+"""Neurons, layers and networks, built from `Value`s."""
+
+from __future__ import annotations
+
+import random
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple, Self
+
+from tinygrad221 import conventions
+from tinygrad221.conventions import ACTIVATIONS, LEAK, Unit, require_choice, require_pairing
+from tinygrad221.engine import Value, dot
+from tinygrad221.losses import activate, loss_of, softmax
+from tinygrad221.maths import Number
+
+
+class Module:
+    """Anything with parameters. Subclasses override `parameters`."""
+
+    def parameters(self) -> list[Value]:
+        return []
+
+    def named_parameters(self) -> list[tuple[str, Value]]:
+        """Each parameter with its label or, lacking a label of its own, its position."""
+        named: dict[str, Value] = {}
+        for position, parameter in enumerate(self.parameters()):
+            name = parameter.label or f"p{position}"
+            named[f"{name}#{position}" if name in named else name] = parameter
+        return list(named.items())
+
+    def parameter_count(self) -> int:
+        return len(self.parameters())
+
+    def zero_grad(self) -> None:
+        for parameter in self.parameters():
+            parameter.grad = 0
+
+
+class Neuron(Module):
+    """activation(b + Σ w x). `nonlin` chooses between ReLU and linear, as in micrograd."""
+
+    def __init__(
+        self, nin: int, nonlin: bool = True, *, activation: str | None = None, slope: float = LEAK
+    ) -> None:
+        self.activation = activation or ("relu" if nonlin else "linear")
+        require_choice("activation", self.activation, ACTIVATIONS)
+        self.slope = slope
+        self.w = [Value(random.uniform(-1, 1)) for _ in range(nin)]
+        self.b: Value | None = Value(0.0)
+
+    @property
+    def nonlin(self) -> bool:
+        return self.activation != "linear"
+
+    def weighted_sum(self, x: Sequence[Number]) -> Value:
+        if len(x) != len(self.w):
+            raise ValueError(f"Expected {len(self.w)} inputs, got {len(x)}.")
+        return dot(self.w, x, 0 if self.b is None else self.b)
+
+    def __call__(self, x: Any) -> Value:
+        z = self.weighted_sum(x if type(x) is list else as_values(x))
+        return activate(self.activation, z, self.slope)
+
+    def parameters(self) -> list[Value]:
+        return [*self.w] if self.b is None else [*self.w, self.b]
+
+    def __repr__(self) -> str:
+        kind = self.activation.title().replace("-", "").replace("Relu", "ReLU")
+        return f"{kind}Neuron({len(self.w)})"
+
+
+class Layer(Module):
+    """Neurons that read the same inputs. Options are those of `Neuron`."""
+
+    def __init__(self, nin: int, nout: int, **options: Any) -> None:
+        if nin < 1 or nout < 1:
+            raise ValueError(f"A layer needs inputs and neurons, not {nin} and {nout}.")
+        self.neurons = [Neuron(nin, **options) for _ in range(nout)]
+
+    @property
+    def activation(self) -> str:
+        return self.neurons[0].activation
+
+    def __call__(self, x: Any) -> Any:
+        """A list of outputs, or the bare `Value` if there is one neuron."""
+        x = as_values(x)
+        outputs = self.together([neuron(x) for neuron in self.neurons])
+        return outputs[0] if len(outputs) == 1 else outputs
+
+    def together(self, outputs: list[Value]) -> list[Value]:
+        """The part of the activation that no neuron can do alone."""
+        return softmax(outputs) if self.activation == "softmax" else outputs
+
+    def parameters(self) -> list[Value]:
+        return _distinct(p for neuron in self.neurons for p in neuron.parameters())
+
+    def __repr__(self) -> str:
+        return f"Layer of {self.neurons}"
+
+
+class LayerTrace(NamedTuple):
+    """A layer's weighted sums and activations in one forward pass."""
+
+    z: list[Value]
+    a: list[Value]
+
+
+class MLP(Module):
+    """Layers in a row: `MLP(2, [16, 16, 1])`. `output` is the last layer's activation."""
+
+    def __init__(
+        self,
+        nin: int,
+        nouts: Sequence[int],
+        activation: str = "relu",
+        output: str = "linear",
+        *,
+        slope: float = LEAK,
+    ) -> None:
+        if len(nouts) == 0:
+            raise ValueError("A network needs at least one layer.")
+        activations = [activation] * (len(nouts) - 1) + [output]
+        self.layers = [
+            Layer(inputs, width, activation=name, slope=slope)
+            for inputs, width, name in zip([nin, *nouts], nouts, activations, strict=False)
+        ]
+        self._name_parameters()
+
+    @classmethod
+    def from_weights(
+        cls,
+        weights: Sequence[Sequence[Sequence[Number]]],
+        biases: Sequence[Any] | None = None,
+        *,
+        activation: str,
+        output: str,
+        slope: float = LEAK,
+    ) -> Self:
+        """Per layer: one row of weights per neuron; a list of biases, one to share, or None."""
+        if len(weights) == 0 or any(len(rows) == 0 for rows in weights):
+            raise ValueError("A network needs at least one layer, and a layer one neuron.")
+        if biases is not None and len(biases) != len(weights):
+            raise ValueError(f"Got biases for {len(biases)} layers, weights for {len(weights)}.")
+        state = random.getstate()  # these weights are not drawn, so a seeded program is not moved
+        net = cls(len(weights[0][0]), [len(w) for w in weights], activation, output, slope=slope)
+        random.setstate(state)
+        for index, (layer, rows) in enumerate(zip(net.layers, weights, strict=True)):
+            _load(layer, f"Layer {index + 1}", rows, None if biases is None else biases[index])
+        net._name_parameters()
+        return net
+
+    @property
+    def units(self) -> list[list[Unit]]:
+        return conventions.units_of([len(layer.neurons) for layer in self.layers])
+
+    def _name_parameters(self) -> None:
+        sources = conventions.input_names(len(self.layers[0].neurons[0].w))
+        for layer, units in zip(self.layers, self.units, strict=True):
+            shared = len(units) > 1 and layer.neurons[0].b is layer.neurons[1].b
+            for neuron, unit in zip(layer.neurons, units, strict=True):
+                for weight, source in zip(neuron.w, sources, strict=True):
+                    mark_parameter(weight, unit.weight_from(source), unit)
+                if neuron.b is not None:
+                    owner = None if shared else unit
+                    mark_parameter(neuron.b, f"b_{unit.layer if shared else unit.name}", owner)
+            sources = [unit.name for unit in units]
+
+    def __call__(self, x: Any) -> Any:
+        for layer in self.layers:
+            x = layer(x)
+        return x
+
+    def trace(self, x: Any) -> list[LayerTrace]:
+        """A forward pass that keeps each layer's z and activations."""
+        traces, x = [], as_values(x)
+        for layer in self.layers:
+            sums = [neuron.weighted_sum(x) for neuron in layer.neurons]
+            pairs = zip(layer.neurons, sums, strict=True)
+            x = layer.together([activate(n.activation, z, n.slope) for n, z in pairs])
+            traces.append(LayerTrace(sums, x))
+        return traces
+
+    def loss(self, x: Any, targets: Any = (), loss: str = "half-squared") -> Value:
+        """One sample's loss, by any name that problem files use."""
+        last = self.layers[-1]
+        require_pairing(loss, last.activation, len(last.neurons))
+        return loss_of(loss, *self.trace(x)[-1], as_list(targets))
+
+    def parameters(self) -> list[Value]:
+        return _distinct(p for layer in self.layers for p in layer.parameters())
+
+    def __repr__(self) -> str:
+        return f"MLP of {self.layers}"
+
+
+def mark_parameter(parameter: Value, name: str, unit: Unit | None) -> None:
+    """Name a parameter and its neuron (None if shared), by which pictures group the graph."""
+    vars(parameter).update(label=name, _unit=unit)
+
+
+def as_list(x: Any) -> list[Any]:
+    """A sequence as a list, and one number as a list of one."""
+    return list(x) if isinstance(x, Iterable) else [x]
+
+
+def as_values(x: Any) -> list[Value]:
+    """Inputs as nodes, which all the neurons of a layer then share."""
+    return [item if isinstance(item, Value) else Value(item) for item in as_list(x)]
+
+
+def _distinct(parameters: Iterable[Value]) -> list[Value]:
+    return list(dict.fromkeys(parameters))  # a shared parameter must be updated only once
+
+
+def _load(layer: Layer, where: str, rows: Sequence[Sequence[Number]], biases: Any) -> None:
+    if biases is None:
+        values: Sequence[Value | None] = [None] * len(rows)
+    elif isinstance(biases, Iterable):
+        values = [Value(bias) for bias in biases]
+    else:
+        values = [Value(biases)] * len(rows)
+    if len(values) != len(rows):
+        raise ValueError(f"{where} has {len(rows)} neurons but {len(values)} biases.")
+    for neuron, row, bias in zip(layer.neurons, rows, values, strict=True):
+        if len(row) != len(neuron.w):
+            raise ValueError(f"{where} has {len(neuron.w)} inputs but a row of {len(row)} weights.")
+        neuron.w, neuron.b = [Value(weight) for weight in row], bias

@@ -1,0 +1,63 @@
+"""Numbers as people type them, and as they are printed."""
+
+import re
+from decimal import MAX_PREC, ROUND_HALF_UP, Context, Decimal
+
+from tinygrad221.errors import InputError
+
+_SUPERSCRIPTS = str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻", "0123456789+-")
+_SIGNS = str.maketrans("−–—‑‐×·⋅∙÷", "-----****/")
+_NUMERAL = re.compile(
+    r"""(?P<digits> [+-]? (?: \d+ [.,]? \d* | [.,] \d+ ) )
+        (?: (?: e | [*x] 10 (?: \^ | \*\* ) ) [({]? (?P<exponent> [+-]? \d{1,3} ) [)}]? )?""",
+    re.VERBOSE | re.IGNORECASE | re.ASCII,
+)
+_EXACT = Context(prec=MAX_PREC, rounding=ROUND_HALF_UP)
+MAX_LENGTH = 400
+
+
+def plain_signs(text: str) -> str:
+    """Typographic signs as ASCII: `−2×10⁻³` becomes `-2*10^-3`."""
+    raised = re.sub("[⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻]+", lambda run: "^" + run[0].translate(_SUPERSCRIPTS), text)
+    return raised.translate(_SIGNS)
+
+
+def parse_number(text: str) -> Decimal:
+    """`.85`, `0,44`, `2.4e-3`, `−2.4×10^-3`. The result keeps the digits that were typed.
+
+    A comma is a decimal comma. Where it might group thousands, the caller has to decide first.
+    """
+    compact = re.sub(r"(?<!\d)\s+|\s+(?!\d)", "", plain_signs(text[: MAX_LENGTH + 1]))
+    match = _NUMERAL.fullmatch(compact)
+    if not match or len(text) > MAX_LENGTH:
+        raise InputError(f"{text.strip()[:40]!r} is not a number.")
+    return Decimal(f"{match['digits'].replace(',', '.')}e{match['exponent'] or 0}")
+
+
+def to_decimal(number: float | Decimal) -> Decimal:
+    """The decimal that a float prints as: 0.1, not its binary neighbour."""
+    return number if isinstance(number, Decimal) else Decimal(repr(float(number)))
+
+
+def rounded(number: Decimal, decimals: int, rounding: str = ROUND_HALF_UP) -> Decimal:
+    """To so many decimals. A tie goes away from zero, as taught in school."""
+    if not number.is_finite():
+        return number
+    return number.quantize(Decimal(1).scaleb(-decimals), rounding, _EXACT)
+
+
+def show(number: float | Decimal, digits: int = 6, *, trim: bool = False) -> str:
+    """To `digits` decimals, or as `1.23e-09` where decimals would hide or swamp the number.
+
+    `trim` drops trailing zeros from a number that they do not belong to: 0.6, not 0.600000.
+    """
+    number = to_decimal(number)
+    if not number.is_finite():
+        return str(float(number))
+    if not number:
+        return "0" if trim else f"{0:.{digits}f}"
+    if number.adjusted() >= 12 or not (fixed := rounded(number, digits)):
+        kept = Context(prec=max(digits, 2), rounding=ROUND_HALF_UP).normalize(number)
+        return f"{kept:e}"
+    text = f"{fixed:f}"
+    return text.rstrip("0").rstrip(".") if trim and fixed == number and "." in text else text
