@@ -1,0 +1,1 @@
+"""Timings against peers. Run them all with `python -m benchmarks`."""

@@ -1,0 +1,19 @@
+"""`python -m benchmarks [part ...]` runs the named parts, or all of them."""
+
+import argparse
+import importlib
+
+from benchmarks.timing import machine
+
+PARTS = ("eager", "teaching", "training", "startup", "interfaces")
+
+parser = argparse.ArgumentParser(prog="python -m benchmarks")
+parser.add_argument("parts", nargs="*", metavar="part", help=", ".join(PARTS))
+parts = parser.parse_args().parts or PARTS
+if unknown := set(parts) - set(PARTS):
+    parser.error(f"no part named {', '.join(sorted(unknown))}: choose from {', '.join(PARTS)}")
+
+print(machine())
+for part in parts:
+    print(f"\n{part}", flush=True)
+    importlib.import_module(f"benchmarks.{part}").run()

@@ -1,0 +1,47 @@
+"""One way to time things and to print the result, for every part."""
+
+import math
+import os
+import platform
+import time
+from collections.abc import Callable, Mapping
+
+
+def best_times(contenders: Mapping[str, Callable[[], object]], rounds: int = 5) -> dict[str, float]:
+    """Each contender's best time in seconds. They take turns, so that noise hits them alike."""
+    best = dict.fromkeys(contenders, math.inf)
+    for _ in range(rounds):
+        for name, work in contenders.items():
+            start = time.perf_counter()
+            work()
+            best[name] = min(best[name], time.perf_counter() - start)
+    return best
+
+
+def duration(seconds: float) -> str:
+    for unit, size in (("s", 1), ("ms", 1e-3), ("µs", 1e-6)):
+        if seconds >= size:
+            return f"{seconds / size:.3g} {unit}"
+    return f"{seconds * 1e9:.3g} ns"
+
+
+def report(
+    work: str,
+    ours: float,
+    peers: Mapping[str, float] | None = None,
+    target: float | None = None,
+    show: Callable[[float], str] = duration,
+) -> None:
+    """Print one row: our cost, each peer's, and how many times better we are than the best."""
+    row = f"  {work:<44} {show(ours):>9}"
+    if peers:
+        ratio = min(peers.values()) / ours
+        row += f"  {ratio:6.1f}x"
+        if target:
+            row += f"  {'meets' if ratio >= target else 'MISSES'} {target:g}x"
+        row += "  (" + ", ".join(f"{name} {show(cost)}" for name, cost in peers.items()) + ")"
+    print(row, flush=True)
+
+
+def machine() -> str:
+    return f"Python {platform.python_version()}, {platform.machine()}, {os.cpu_count()} cores"
