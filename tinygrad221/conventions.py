@@ -1,7 +1,10 @@
 """What the parts of a network are called, and which of them go together."""
 
+import re
 from collections.abc import Sequence
 from typing import Literal, NamedTuple, TypeAlias, get_args
+
+from tinygrad221.errors import InputError
 
 Activation: TypeAlias = Literal["sigmoid", "tanh", "relu", "leaky-relu", "linear", "softmax"]
 Loss: TypeAlias = Literal[
@@ -39,6 +42,25 @@ class Unit(NamedTuple):
         return f"{'v' if self.is_output else 'w'}_{source}{self.name}"
 
 
+class Name(NamedTuple):
+    """The parts of a quantity's name: `dL/dw_x1h1`, `change_b_o`, `z_o_new[2]`."""
+
+    stem: str
+    of: str = ""  # it is the derivative of this, toward `stem`
+    change: str = ""  # "change_", or "last_change_" for that of the step before
+    new: str = ""  # "_new"
+    mark: str = ""  # "[2]"
+
+    @classmethod
+    def parse(cls, name: str) -> "Name":
+        pattern = r"(?:d(\w+)/d|((?:last_)?change_))?(.+?)(_new)?(\[\d+\])?"
+        of, change, stem, new, mark = re.findall(f"^{pattern}$", name)[0]
+        return cls(stem, of, change, new, mark)
+
+    def __str__(self) -> str:
+        return f"{f'd{self.of}/d' if self.of else self.change}{self.stem}{self.new}{self.mark}"
+
+
 def numbered(stem: str, count: int) -> list[str]:
     """`o` for one, `o1`, `o2`, … for several."""
     return [stem] if count == 1 else [f"{stem}{k}" for k in range(1, count + 1)]
@@ -59,7 +81,7 @@ def units_of(widths: Sequence[int]) -> list[list[Unit]]:
 
 def require_choice(what: str, name: str, choices: Sequence[str]) -> None:
     if name not in choices:
-        raise ValueError(f"Unknown {what} {name!r}: choose from {', '.join(choices)}.")
+        raise InputError(f"Unknown {what} {name!r}: choose from {', '.join(choices)}.")
 
 
 def require_pairing(loss: str, output: str, width: int) -> None:
@@ -73,4 +95,4 @@ def require_pairing(loss: str, output: str, width: int) -> None:
         needs = "exactly one output"
     else:
         return
-    raise ValueError(f"The loss {loss!r} needs {needs}, but the last layer is {width} × {output}.")
+    raise InputError(f"The loss {loss!r} needs {needs}, but the last layer is {width} × {output}.")

@@ -6,7 +6,10 @@ from contextlib import contextmanager
 
 
 class InputError(ValueError):
-    """A file or an option that cannot be used. The message names the cause."""
+    """A file or an option that cannot be used. Each argument names one cause."""
+
+    def __str__(self) -> str:
+        return "\n".join(map(str, self.args))
 
 
 class MissingDependencyError(ImportError):

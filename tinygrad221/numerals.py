@@ -46,18 +46,26 @@ def rounded(number: Decimal, decimals: int, rounding: str = ROUND_HALF_UP) -> De
     return number.quantize(Decimal(1).scaleb(-decimals), rounding, _EXACT)
 
 
-def show(number: float | Decimal, digits: int = 6, *, trim: bool = False) -> str:
-    """To `digits` decimals, or as `1.23e-09` where decimals would hide or swamp the number.
-
-    `trim` drops trailing zeros from a number that they do not belong to: 0.6, not 0.600000.
-    """
+def show(number: float | Decimal, digits: int = 6) -> str:
+    """To `digits` decimals, or as `1.23e-09` where decimals would hide or swamp the number."""
     number = to_decimal(number)
     if not number.is_finite():
         return str(float(number))
     if not number:
-        return "0" if trim else f"{0:.{digits}f}"
+        return f"{0:.{digits}f}"
     if number.adjusted() >= 12 or not (fixed := rounded(number, digits)):
         kept = Context(prec=max(digits, 2), rounding=ROUND_HALF_UP).normalize(number)
         return f"{kept:e}"
-    text = f"{fixed:f}"
-    return text.rstrip("0").rstrip(".") if trim and fixed == number and "." in text else text
+    return f"{fixed:f}"
+
+
+def is_typed(number: Decimal) -> bool:
+    """Whether it is short enough to have been typed, unlike the result of `1+sin(pi/4)`."""
+    return len(number.normalize(_EXACT).as_tuple().digits) <= 15
+
+
+def show_given(number: Decimal, digits: int = 6) -> str:
+    """A typed number with all its digits; any other like a result."""
+    if not (number.is_finite() and is_typed(number)):
+        return show(number, digits)
+    return format(number.normalize(_EXACT), "f" if -9 < number.adjusted() < 12 else "e")

@@ -1,0 +1,5 @@
+import sys
+
+from tinygrad221.cli import main
+
+sys.exit(main())

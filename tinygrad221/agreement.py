@@ -1,0 +1,67 @@
+"""Whether autodiff and the witness give the same derivative, as far as floats can tell."""
+
+import math
+from collections.abc import Mapping
+from decimal import Decimal, localcontext
+from typing import NamedTuple
+
+from tinygrad221.formulas.calculus import partials
+from tinygrad221.formulas.decimals import CONTEXT, DECIMAL
+from tinygrad221.formulas.expressions import Complement, Expression, Ref
+from tinygrad221.maths import Number
+from tinygrad221.witness import Plan
+
+TOLERANCE = 1e-13  # of the size of the terms summed: a few hundred roundings
+_UNDERFLOW = 1e-290
+
+
+class Pair(NamedTuple):
+    name: str
+    autodiff: float
+    formula: float
+    agrees: bool
+
+    @property
+    def difference(self) -> float:
+        return (
+            0.0 if repr(self.autodiff) == repr(self.formula) else abs(self.autodiff - self.formula)
+        )
+
+
+def pair_up(plan: Plan, values: Mapping[str, Decimal], found: Mapping[str, Number]) -> list[Pair]:
+    """Each derivative that autodiff `found`, beside the witness's."""
+    pairs = [Pair(name, float(grad), float(values[name]), True) for name, grad in found.items()]
+    if all(_close(pair, abs(pair.formula)) for pair in pairs):
+        return pairs
+    sizes = term_sizes(plan, values)
+    return [pair._replace(agrees=_close(pair, float(sizes[pair.name]))) for pair in pairs]
+
+
+def _close(pair: Pair, size: float) -> bool:
+    if not (math.isfinite(pair.autodiff) and math.isfinite(pair.formula)):
+        return not (math.isfinite(pair.autodiff) or math.isfinite(pair.formula))
+    return pair.difference <= TOLERANCE * size + _UNDERFLOW or not pair.difference
+
+
+def term_sizes(plan: Plan, values: Mapping[str, Decimal]) -> dict[str, Decimal]:
+    """How large each line would be if nothing in it cancelled. Rounding error scales with that.
+
+    So a gradient of 1e-40 behind a saturated sigmoid must still be right to 13 digits, while
+    one that is the difference of two large terms need not be.
+    """
+    sizes: dict[str, Decimal] = {}
+
+    def size(node: Expression) -> Decimal:
+        if isinstance(node, Ref) and node.name in sizes:
+            return sizes[node.name]
+        own: Decimal = abs(node.evaluate(values, DECIMAL))
+        if isinstance(node, Complement):
+            return own * (1 + size(node.z))
+        pairs = zip(node.parts, partials(node), strict=False)
+        inherited = (abs(slope.evaluate(values, DECIMAL)) * size(part) for part, slope in pairs)
+        return own + sum(amount for amount in inherited if amount.is_finite())
+
+    with localcontext(CONTEXT):
+        for line in plan.phases("forward", "backward", "gradient"):
+            sizes[line.name] = size(line.formula_for(values))
+    return sizes

@@ -1,0 +1,174 @@
+"""A formula as a tree, which can be printed, or evaluated in any arithmetic."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from decimal import Decimal
+from typing import Any, TypeAlias
+
+Values: TypeAlias = Mapping[str, Any]
+# "constant", "sum", "negative", "power" and each function by name. * and / are the numbers' own.
+Arithmetic: TypeAlias = Mapping[str, Callable[..., Any]]
+
+
+@dataclass(frozen=True, slots=True)
+class Expression:
+    """Python's operators build expressions: `Ref("a") * (1 - Ref("a"))`."""
+
+    parts: tuple[Expression, ...]
+
+    def evaluate(self, values: Values, arithmetic: Arithmetic) -> Any:
+        raise NotImplementedError
+
+    def walk(self) -> Iterator[Expression]:
+        yield self
+        for part in self.parts:
+            yield from part.walk()
+
+    def names(self) -> list[str]:
+        """The quantities that it reads, each once, in order."""
+        return list(dict.fromkeys(node.name for node in self.walk() if isinstance(node, Ref)))
+
+    def substitute(self, replacements: Mapping[str, Expression]) -> Expression:
+        return replace(self, parts=tuple(part.substitute(replacements) for part in self.parts))
+
+    def __add__(self, other: Expression | int) -> Expression:
+        return total([self, lift(other)])
+
+    def __sub__(self, other: Expression | int) -> Expression:
+        return total([self, Negative((lift(other),))])
+
+    def __rsub__(self, other: int) -> Expression:
+        return lift(other) - self
+
+    def __neg__(self) -> Expression:
+        return self.parts[0] if isinstance(self, Negative) else Negative((self,))
+
+    def __mul__(self, other: Expression | int) -> Expression:
+        if isinstance(other, Quotient) and other.parts[0] == ONE:
+            return self / other.parts[1]
+        return product([self, lift(other)])
+
+    def __rmul__(self, other: int) -> Expression:
+        return lift(other) * self
+
+    def __truediv__(self, other: Expression | int) -> Expression:
+        return self if lift(other) == ONE else Quotient((self, lift(other)))
+
+    def __pow__(self, other: Expression | int) -> Expression:
+        return self if lift(other) == ONE else Power((self, lift(other)))
+
+
+@dataclass(frozen=True, slots=True, init=False)
+class Constant(Expression):
+    value: Decimal
+    symbol: str  # such as "eta" or "pi"; without one, the number stands for itself
+
+    def __init__(self, value: Decimal | int, symbol: str = "") -> None:
+        _fill(self, parts=(), value=Decimal(value), symbol=symbol)
+
+    def evaluate(self, values: Values, arithmetic: Arithmetic) -> Any:
+        return arithmetic["constant"](self.value)
+
+    def substitute(self, replacements: Mapping[str, Expression]) -> Expression:
+        return self
+
+
+@dataclass(frozen=True, slots=True, init=False)
+class Ref(Expression):
+    """A named quantity: a given, or the result of an earlier line."""
+
+    name: str
+
+    def __init__(self, name: str) -> None:
+        _fill(self, parts=(), name=name)
+
+    def evaluate(self, values: Values, arithmetic: Arithmetic) -> Any:
+        return values[self.name]
+
+    def substitute(self, replacements: Mapping[str, Expression]) -> Expression:
+        return replacements.get(self.name, self)
+
+
+@dataclass(frozen=True, slots=True)
+class Sum(Expression):
+    def evaluate(self, values: Values, arithmetic: Arithmetic) -> Any:
+        return arithmetic["sum"]([term.evaluate(values, arithmetic) for term in self.parts])
+
+
+@dataclass(frozen=True, slots=True)
+class Complement(Sum):
+    """The 1 - a or 1 - a² in a slope: a sum that loses no digits, being a function of `z`."""
+
+    z: Expression
+
+
+@dataclass(frozen=True, slots=True)
+class Negative(Expression):
+    def evaluate(self, values: Values, arithmetic: Arithmetic) -> Any:
+        return arithmetic["negative"](self.parts[0].evaluate(values, arithmetic))
+
+
+@dataclass(frozen=True, slots=True)
+class Product(Expression):
+    def evaluate(self, values: Values, arithmetic: Arithmetic) -> Any:
+        result = self.parts[0].evaluate(values, arithmetic)
+        for factor in self.parts[1:]:
+            result = result * factor.evaluate(values, arithmetic)
+        return result
+
+
+@dataclass(frozen=True, slots=True)
+class Quotient(Expression):
+    def evaluate(self, values: Values, arithmetic: Arithmetic) -> Any:
+        top, bottom = self.parts
+        return top.evaluate(values, arithmetic) / bottom.evaluate(values, arithmetic)
+
+
+@dataclass(frozen=True, slots=True)
+class Power(Expression):
+    def evaluate(self, values: Values, arithmetic: Arithmetic) -> Any:
+        return arithmetic["power"](*[part.evaluate(values, arithmetic) for part in self.parts])
+
+
+@dataclass(frozen=True, slots=True)
+class Call(Expression):
+    function: str
+
+    def evaluate(self, values: Values, arithmetic: Arithmetic) -> Any:
+        return arithmetic[self.function](*[x.evaluate(values, arithmetic) for x in self.parts])
+
+
+def _fill(frozen: Expression, **fields: Any) -> None:
+    for name, value in fields.items():
+        object.__setattr__(frozen, name, value)
+
+
+ZERO, ONE = Constant(0), Constant(1)
+
+
+def lift(operand: Expression | Decimal | int) -> Expression:
+    return operand if isinstance(operand, Expression) else Constant(operand)
+
+
+def call(function: str, *arguments: Expression | Decimal | int) -> Expression:
+    return Call(tuple(map(lift, arguments)), function)
+
+
+def total(terms: Iterable[Expression]) -> Expression:
+    """The sum, flattened. Of one term it is that term; of none, 0."""
+    flat = tuple(x for term in terms for x in (term.parts if type(term) is Sum else [term]))
+    return Sum(flat) if len(flat) > 1 else flat[0] if flat else ZERO
+
+
+def product(factors: Iterable[Expression]) -> Expression:
+    """The product, flattened, with no factor 1 and any minus sign in front."""
+    flat: list[Expression] = []
+    negative = False
+    for factor in factors:
+        if isinstance(factor, Negative):
+            negative, factor = not negative, factor.parts[0]
+        flat += factor.parts if isinstance(factor, Product) else [] if factor == ONE else [factor]
+    result = Product(tuple(flat)) if len(flat) > 1 else flat[0] if flat else ONE
+    return -result if negative else result

@@ -1,0 +1,43 @@
+"""One document, many views: each only prints the blocks of `document`."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+from tinygrad221 import files
+from tinygrad221.conventions import require_choice
+from tinygrad221.errors import InputError
+from tinygrad221.files import PathLike
+from tinygrad221.views import latex, markdown, terminal
+from tinygrad221.views.document import Block
+
+_PRINTERS = {"text": terminal.render, "markdown": markdown.render, "latex": latex.render}
+_SUFFIXES = {".txt": "text", ".md": "markdown", ".tex": "latex", ".html": "html", ".json": "json"}
+
+
+def format_of(path: PathLike) -> str:
+    """The format that a file's suffix asks for."""
+    suffix = Path(path).suffix.lower()
+    if suffix not in _SUFFIXES:
+        raise InputError(f"Cannot tell the format of {path}: end it in {', '.join(_SUFFIXES)}.")
+    return _SUFFIXES[suffix]
+
+
+class Printable:
+    """A result that can be printed, shown in a notebook, or saved."""
+
+    def blocks(self) -> Iterable[Block]:
+        raise NotImplementedError
+
+    def render(self, format: str = "text") -> str:
+        require_choice("format", format, list(_PRINTERS))
+        return _PRINTERS[format](self.blocks())
+
+    def save(self, path: PathLike) -> None:
+        """Write it in the format of the suffix, such as .txt, .md or .tex."""
+        files.write(path, self.render(format_of(path)))
+
+    def __repr__(self) -> str:
+        return self.render().rstrip()
+
+    def _repr_markdown_(self) -> str:
+        return self.render("markdown")

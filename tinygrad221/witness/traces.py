@@ -1,0 +1,37 @@
+"""A formula's forward trace and reverse trace."""
+
+from collections.abc import Iterator
+
+from tinygrad221.formulas.calculus import partials
+from tinygrad221.formulas.expressions import ONE, ZERO, Expression, Ref, Sum
+from tinygrad221.problems.programs import Program
+from tinygrad221.witness.lines import Line
+
+
+def forward(program: Program) -> Iterator[Line]:
+    for name, formula in program.assignments.items():
+        yield Line(name, formula, "forward", "value")
+
+
+def backward(program: Program) -> Iterator[Line]:
+    """Each derivative is a sum with one term for each use: upstream × local derivative."""
+    output = program.output
+    paths: dict[str, list[Expression]] = {name: [] for name in program.quantities}
+
+    def derivative(name: str) -> Expression:
+        terms = paths[name][::-1]
+        return Sum(tuple(terms)) if len(terms) > 1 else terms[0] if terms else ZERO
+
+    def send_back(node: Expression, upstream: Expression, result: Ref | None = None) -> None:
+        if isinstance(node, Ref):
+            paths[node.name].append(upstream)
+        for part, local in reversed(list(zip(node.parts, partials(node, result), strict=True))):
+            send_back(part, upstream * local)
+
+    send_back(program.assignments[output], ONE, Ref(output))
+    for name in list(reversed(program.assignments))[1:]:
+        yield Line(f"d{output}/d{name}", derivative(name), "backward", "blame", name)
+        if paths[name]:
+            send_back(program.assignments[name], Ref(f"d{output}/d{name}"), Ref(name))
+    for name in program.start:
+        yield Line(f"d{output}/d{name}", derivative(name), "gradient", "gradient", name)
