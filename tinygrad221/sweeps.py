@@ -112,7 +112,7 @@ class _Guarded:
 
 def _guard_steep_slopes(root: Value, part: dict[Value, Edges]) -> None:
     """Keep 0 × inf out where a shut gate hides a root of 0, as `backward` does by skipping it."""
-    steep = [node for node in part if _may_be_steep(node)]
+    steep = [node for node in part if may_be_steep(node)]
     if not steep:
         return
     gates = {
@@ -125,7 +125,8 @@ def _guard_steep_slopes(root: Value, part: dict[Value, Edges]) -> None:
         part[node] = [(source, _Guarded(gate, slope)) for source, slope in part[node]]
 
 
-def _may_be_steep(node: Value) -> bool:
+def may_be_steep(node: Value) -> bool:
+    """Whether a slope can be infinite where the value is finite."""
     rule = node._operation.rule
     if rule is rules.fixed_power:
         return (graph.operands(node)[1] % 1) != 0  # type: ignore[operator]

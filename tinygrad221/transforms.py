@@ -14,7 +14,7 @@ from tinygrad221.trees import Tree, flatten, is_array, map_parts, rebuild
 Function: TypeAlias = Callable[..., Any]
 Argnums: TypeAlias = int | Sequence[int]
 
-_differentiating = ContextVar("differentiating", default=False)
+differentiating = ContextVar("differentiating", default=False)
 _IDENTITY = Operation("variable", rules.identity)
 
 
@@ -64,16 +64,16 @@ def _call(f: Function, argnums: Argnums, args: Sequence[Any], kwargs: dict[str, 
         raise ValueError(f"argnums={argnums} names an argument twice.")
     chosen = tuple(args[position] for position in positions)
     items = flatten(chosen)
-    nested = _differentiating.get() or compiling.get() or any(isinstance(x, Value) for x in items)
+    nested = differentiating.get() or compiling.get() or any(isinstance(x, Value) for x in items)
     variables = [_variable(item) for item in items]
     args = list(args)
     for position, argument in zip(positions, rebuild(chosen, variables), strict=True):
         args[position] = argument
-    token = _differentiating.set(True)
+    token = differentiating.set(True)
     try:
         result = f(*args, **kwargs)
     finally:
-        _differentiating.reset(token)
+        differentiating.reset(token)
     return _Call(chosen[0] if isinstance(argnums, int) else chosen, variables, result, nested)
 
 
