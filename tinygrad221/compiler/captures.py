@@ -1,0 +1,105 @@
+"""What a function reaches from outside, so that its machine code never outlives a weight."""
+
+import gc
+import operator
+import sys
+import sysconfig
+from collections import defaultdict
+from collections.abc import Iterator
+from types import CellType, CodeType, FunctionType, ModuleType
+from typing import Any
+
+from tinygrad221.engine import Value
+from tinygrad221.trees import is_array
+
+_LIBRARIES = tuple(sysconfig.get_path(name) for name in ("stdlib", "purelib"))
+
+
+class Captures:
+    """The `values` that a function can reach, and a watch on everything that leads to them."""
+
+    def __init__(self, *roots: object) -> None:
+        self._names: list[str] = []
+        self._scopes: list[dict[str, Any]] = []  # the globals in which each name is looked up
+        self._roots = roots
+        found, parents = self._walk()
+        self.values = {x for x in found.values() if isinstance(x, Value)}
+        watched, waiting = set(), [id(value) for value in self.values]
+        while waiting:
+            new = parents.pop(waiting.pop(), set()) - watched
+            watched |= new
+            waiting += new
+        holders = [x for key, x in found.items() if key in watched or type(x) is CellType]
+        self._arrays = [x for x in holders if is_array(x)]
+        self._holders = [x for x in holders if not isinstance(x, FunctionType | ModuleType | type)]
+        self.remember()
+
+    def _walk(self) -> tuple[dict[int, Any], dict[int, set[int]]]:
+        found = {id(root): root for root in self._roots}
+        parents: dict[int, set[int]] = defaultdict(set)
+        waiting = list(self._roots)
+        while waiting:
+            holder = waiting.pop()
+            for part in self._parts(holder):
+                if type(part) not in (float, int, str):
+                    parents[id(part)].add(id(holder))
+                    if id(part) not in found:
+                        found[id(part)] = part
+                        waiting.append(part)
+        return found, parents
+
+    def _parts(self, holder: Any) -> list[Any]:
+        if isinstance(holder, Value | ModuleType):
+            return []
+        if is_array(holder):
+            return list(holder.flat) if holder.dtype == object else []
+        if isinstance(holder, type):
+            return (
+                []
+                if _is_library(holder.__module__)
+                else [*vars(holder).values(), *holder.__bases__]
+            )
+        if not isinstance(holder, FunctionType):
+            return gc.get_referents(holder)  # the items of a container, the attributes of an object
+        parts = [*(holder.__closure__ or ()), holder.__defaults__, holder.__kwdefaults__]
+        if not _is_library(holder.__globals__.get("__name__", "")):
+            parts += self._look_up(holder.__globals__, set(_names_in(holder.__code__)))
+        return parts
+
+    def _look_up(self, scope: dict[str, Any], names: set[str]) -> Iterator[Any]:
+        for name in names & scope.keys():
+            self._scopes.append(scope)
+            self._names.append(name)
+            yield (found := scope[name])
+            if isinstance(found, ModuleType) and not _is_library(found.__name__):
+                yield from self._look_up(vars(found), names - {name})
+
+    def _contents(self) -> list[Any]:
+        contents = gc.get_referents(*self._holders)
+        contents += map(dict.get, self._scopes, self._names)
+        for array in self._arrays:
+            contents.extend(array.flat)
+        return contents
+
+    def remember(self) -> None:
+        self._remembered = self._contents()
+
+    def unchanged(self) -> bool:
+        """Whether every holder still holds the very same objects."""
+        now = self._contents()
+        return len(now) == len(self._remembered) and all(map(operator.is_, now, self._remembered))
+
+
+def _names_in(code: CodeType) -> Iterator[str]:
+    yield from code.co_names
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            yield from _names_in(constant)
+
+
+def _is_library(module: str) -> bool:
+    """The globals of installed code hold no weights, and lead to everything else in Python."""
+    file = getattr(sys.modules.get(module), "__file__", None) or ""
+    return module.partition(".")[0] in (*sys.stdlib_module_names, "tinygrad221") or (
+        module != "__main__" and file.startswith(_LIBRARIES)
+    )

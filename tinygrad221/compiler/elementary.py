@@ -1,0 +1,156 @@
+"""The functions of `maths` for tracers.
+
+The C library takes one number at a time. So `exp`, `log` and their kin are spelt out as
+polynomials, which fill a vector, and are right to a few units in the last place.
+"""
+
+import math
+import struct
+from collections.abc import Sequence
+
+from tinygrad221.compiler.tracers import Tracer
+from tinygrad221.maths import Number
+
+# log 2 in two parts. The first has so few bits that a whole number times it is exact.
+_LN2_HIGH = math.floor(math.log(2) * 2**32) / 2**32
+_LN2_LOW = 1.9082149292705877e-10
+_ROUNDER = 1.5 * 2**52  # a float this large has no bits left for a fraction
+
+
+def _if(comparison: str, a: Number, b: Number, then: Number, otherwise: Number) -> Tracer:
+    holds = Tracer("fcmp " + comparison + " {floats} {0}, {1}", a, b)
+    return Tracer("select {bools} {0}, {floats} {1}, {floats} {2}", holds, then, otherwise)
+
+
+def if_at_most(x: Number, limit: Number, then: Number, otherwise: Number) -> Tracer:
+    return _if("ole", x, limit, then, otherwise)
+
+
+def maximum(a: Number, b: Number) -> Tracer:
+    return _if("uno", b, b, b, _if("ogt", b, a, b, a))
+
+
+def minimum(a: Number, b: Number) -> Tracer:
+    return _if("uno", b, b, b, _if("olt", b, a, b, a))
+
+
+def quiet_product(a: Number, b: Number) -> Tracer:
+    return _if("oeq", a, 0, a, a * b)
+
+
+def sqrt(x: Tracer) -> Tracer:
+    return Tracer("sqrt", x)
+
+
+def sin(x: Tracer) -> Tracer:
+    return Tracer("sin", x)
+
+
+def cos(x: Tracer) -> Tracer:
+    return Tracer("cos", x)
+
+
+def power(x: Number, n: Number) -> Number:
+    if isinstance(n, Tracer) or n not in (-1, 0, 1, 2, 3, 4):
+        return Tracer("pow", x, n)
+    return 1 / x if n == -1 else 1.0 if n == 0 else math.prod([x] * int(n - 1), start=x)
+
+
+def multiply_add(a: Number, b: Number, c: Number) -> Tracer:
+    """a * b + c, in one instruction where the CPU has it."""
+    return Tracer("fmuladd", a, b, c)
+
+
+def _polynomial(x: Tracer, coefficients: Sequence[Number]) -> Number:
+    """Estrin's scheme: pairs of terms make a polynomial in x², and need not wait for each other."""
+    if len(coefficients) == 1:
+        return coefficients[0]
+    even, odd = coefficients[::2], coefficients[1::2]
+    pairs = [multiply_add(x, high, low) for low, high in zip(even, odd, strict=False)]
+    return _polynomial(x * x, [*pairs, *even[len(odd) :]])
+
+
+def _bits(x: Tracer) -> Tracer:
+    return Tracer("bitcast {floats} {0} to {ints}", x)
+
+
+def _from_bits(bits: Tracer) -> Tracer:
+    return Tracer("bitcast {ints} {0} to {floats}", bits)
+
+
+def _with_integer(opcode: str, bits: Tracer, integer: int) -> Tracer:
+    return Tracer(f"{opcode} {{ints}} {{0}}, splat (i64 {integer})", bits)
+
+
+def _two_to_the(k: Tracer, plus: int = 0) -> Tracer:
+    """2 ** (k + plus) for a whole number k, written straight into a float's exponent."""
+    return _from_bits(_with_integer("shl", _bits(k + (_ROUNDER + 1023 + plus)), 52))
+
+
+def _split_exp(x: Tracer) -> tuple[Tracer, Tracer]:
+    """k and p such that exp(x) = 2**k (1 + p), with k whole and p small."""
+    k = multiply_add(x, 1 / math.log(2), _ROUNDER) - _ROUNDER
+    rest = multiply_add(k, -_LN2_LOW, multiply_add(k, -_LN2_HIGH, x))
+    series = _polynomial(rest, [1 / math.factorial(n) for n in range(2, 14)])
+    return k, multiply_add(rest * rest, series, rest)
+
+
+def exp(x: Tracer) -> Tracer:
+    x = _if("olt", x, -746, -746, _if("ogt", x, 710, 710, x))  # already 0 and inf
+    k, p = _split_exp(x)
+    half = multiply_add(k, 0.5, _ROUNDER) - _ROUNDER  # 2**k itself may not fit in a float
+    return (1 + p) * _two_to_the(half) * _two_to_the(k - half)
+
+
+def _decay(x: Tracer) -> tuple[Tracer, Tracer]:
+    """exp(-|x|), and 1 - exp(-|x|) with all its digits."""
+    k, p = _split_exp(-_if("olt", 746, abs(x), 746, abs(x)))
+    scale = _two_to_the(k, plus=64) * 2.0**-64
+    return multiply_add(scale, p, scale), multiply_add(-scale, p, 1 - scale)
+
+
+def sigmoid(x: Tracer) -> Tracer:
+    small, _ = _decay(x)
+    return _if("oge", x, 0, 1, small) * (1 / (1 + small))
+
+
+def sech(x: Tracer) -> Tracer:
+    small, _ = _decay(x)
+    return 2 * small * (1 / multiply_add(small, small, 1))
+
+
+def tanh(x: Tracer) -> Tracer:
+    small, gap = _decay(x)
+    inverse = 1 / multiply_add(small, small, 1)  # the same division as in sech, its slope
+    near_one = multiply_add(-2 * small * small, inverse, 1)
+    size = _if("olt", small, 0.5, near_one, multiply_add(gap, small, gap) * inverse)
+    return Tracer("copysign", size, x)
+
+
+def softplus(x: Tracer) -> Tracer:
+    small, _ = _decay(x)
+    above_root_two = _if("ogt", small, math.sqrt(2) - 1, 1, 0)
+    excess = (small - above_root_two) * (1 - above_root_two / 2)
+    return if_at_most(x, 0, 0, x) + _log_of_parts(above_root_two, excess)
+
+
+def _log_of_parts(k: Tracer, excess: Tracer) -> Tracer:
+    """log(2**k (1 + excess)) for a small excess, from log((1 + s) / (1 - s)) = 2s + 2s³/3 + …"""
+    s = excess / (2 + excess)
+    tail = s * s * _polynomial(s * s, [2 / n for n in range(3, 23, 2)])
+    fraction = multiply_add(s, tail - excess, excess)
+    return multiply_add(k, _LN2_HIGH, multiply_add(k, _LN2_LOW, fraction))
+
+
+def log(x: Tracer) -> Tracer:
+    (root_half,) = struct.unpack("q", struct.pack("d", math.sqrt(0.5)))
+    normal = _if("olt", x, 2.0**-1000, x * 2.0**64, x)  # the tiniest floats have no exponent
+    bits = _with_integer("sub", _bits(normal), root_half)
+    k = Tracer("sitofp {ints} {0} to {floats}", _with_integer("ashr", bits, 52))
+    mantissa = _from_bits(_with_integer("add", _with_integer("and", bits, 2**52 - 1), root_half))
+    y = _log_of_parts(k - _if("olt", x, 2.0**-1000, 64, 0), mantissa - 1)
+    undefined = _if("oeq", x, 0, -math.inf, math.nan)
+    return _if("ogt", x, 0, _if("oeq", x, math.inf, x, y), undefined)
+
+
+quiet_power, quiet_log = power, log  # machine code never raises

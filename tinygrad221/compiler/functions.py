@@ -1,0 +1,173 @@
+"""Calling a compiled function: numbers in, machine code, numbers out."""
+
+import functools
+import operator
+import struct
+import threading
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+
+from tinygrad221 import transforms
+from tinygrad221.compiler.captures import Captures
+from tinygrad221.compiler.programs import Program
+from tinygrad221.engine import Value, compiling
+from tinygrad221.maths import as_number
+from tinygrad221.trees import Tree, flatten, map_parts, rebuild
+
+MAX_VERSIONS = 64  # of one function, one for each shape of arguments
+
+
+@contextmanager
+def recording() -> Iterator[None]:
+    """Within this, looking at a `Value`'s number is an error, so no branch can be baked in."""
+    token = compiling.set(True)
+    try:
+        yield
+    finally:
+        compiling.reset(token)
+
+
+def compile_on_demand(f: Callable[..., Any]) -> Callable[..., Any]:
+    versions: dict[Hashable, _Version] = {}
+    lock = threading.RLock()  # a version has one memory
+
+    @functools.wraps(f)
+    def call(*args: Any, **kwargs: Any) -> Tree:
+        numbers: list[Any] = []
+        shape = _shape((args, kwargs) if kwargs else args, numbers), not kwargs
+        if compiling.get() or transforms.differentiating.get() or Value in map(type, numbers):
+            return f(*args, **kwargs)  # a graph is wanted, which only `f` itself can extend
+        with lock:
+            version = versions.get(shape)
+            if version is None or not version.captures.unchanged():
+                if len(versions) >= MAX_VERSIONS:
+                    del versions[next(iter(versions))]
+                version = versions[shape] = _Version(f, args, kwargs)
+            return version.run(numbers)
+
+    return call
+
+
+def _is_number(part: Any) -> bool:
+    return not isinstance(part, bool) and as_number(part) is not None
+
+
+def _shape(tree: Tree, numbers: list[Any]) -> Hashable:
+    """All that the machine code depends on. The tree's numbers are added to `numbers`."""
+    if isinstance(tree, list | tuple):
+        if _FLOATS.issuperset(map(type, tree)):
+            numbers += tree
+            return type(tree), len(tree)
+        return type(tree), *[_shape(part, numbers) for part in tree]
+    if isinstance(tree, np.ndarray):
+        if tree.dtype.kind not in "biuf":
+            return tree.shape, _shape(tree.ravel().tolist(), numbers)
+        numbers += tree.ravel().tolist()
+        return np.ndarray, tree.shape
+    if isinstance(tree, dict):
+        return dict, tuple(tree), _shape(list(tree.values()), numbers)
+    if isinstance(tree, Value):
+        numbers.append(Value(0))
+    elif _is_number(tree):
+        numbers.append(tree)
+    else:  # a flag, a name or a model: part of the function
+        return type(tree), tree if isinstance(tree, Hashable) else id(tree)
+    return float
+
+
+_FLOATS = frozenset({float, int})
+
+
+class _Version:
+    """`f`, compiled for one shape of arguments."""
+
+    def __init__(
+        self, f: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]
+    ) -> None:
+        self.f, self.arguments = f, map_parts(_copy_of_array, (args, kwargs))
+        numbers: list[Any] = []
+        _shape(self.arguments, numbers)
+        inputs = [Value(float(number)) for number in numbers]
+        self.captures = Captures(f, self.arguments)
+        with recording():
+            result = self._call_on(inputs)
+        self.captures.remember()
+        outputs = [x for x in flatten(result) if isinstance(x, Value)]
+        program = Program(outputs, inputs, given=self.captures.values)
+        answers = program.memory.reserve(len(outputs) + 1)
+        with program.code.function("run"):
+            program.forward()
+            if outputs:
+                computed = [node for found in program.bundles for node in found.nodes]
+                everything = program.view(sorted(program.addresses_of(computed)))
+                program.add_up(program.view(answers[-1:]), 0 * everything, start=0)
+                found = program.view(program.addresses_of(program.outputs))
+                program.assign({program.view(answers[:-1]): found})
+        self.leaves, self.memory = program.leaves, program.memory.create()
+        self._run = functools.partial(program.code.compile("run"), self.memory.ctypes.data)
+        self._write_inputs = _writer(self.memory, program.addresses_of(inputs))
+        self._write_leaves = _writer(self.memory, program.addresses_of(self.leaves))
+        self._answers = memoryview(self.memory[answers[0] : answers[-1] + 1])
+        self._build = _builder(result, iter(range(len(outputs))))
+
+    def _call_on(self, inputs: Sequence[Value]) -> Tree:
+        remaining = iter(inputs)
+
+        def replace(part: Any) -> Any:
+            if isinstance(part, np.ndarray):
+                return rebuild(part, map(replace, [_plain(x) for x in part.ravel().tolist()]))
+            return next(remaining) if _is_number(part) else part
+
+        args, kwargs = map_parts(replace, self.arguments)
+        return self.f(*args, **kwargs)
+
+    def run(self, numbers: list[Any]) -> Tree:
+        self._write_inputs(*numbers)
+        if self.leaves:
+            self._write_leaves(*map(_number_of, self.leaves))
+        self._run()
+        answers = self._answers.tolist()
+        if answers.pop() != 0:  # 0 × inf or NaN was met: the engine knows if that is an error
+            result = self._call_on([Value(float(number)) for number in numbers])
+            answers = [float(x.data) for x in flatten(result) if isinstance(x, Value)]
+        return self._build(answers)
+
+
+_number_of = operator.attrgetter("_number")
+
+
+def _plain(item: Any) -> Any:
+    return float(item) if isinstance(item, bool) else item
+
+
+def _copy_of_array(part: Any) -> Any:
+    return part.copy() if isinstance(part, np.ndarray) else part
+
+
+def _writer(memory: Any, addresses: Sequence[int]) -> Callable[..., None]:
+    """A function that writes its arguments to neighbouring addresses."""
+    layout = struct.Struct(f"{len(addresses)}d")
+    return functools.partial(layout.pack_into, memoryview(memory), 8 * min(addresses, default=0))
+
+
+def _builder(result: Tree, positions: Iterator[int]) -> Callable[[list[float]], Tree]:
+    """A function that arranges the answers like `result`. It is `rebuild`, worked out in advance."""
+    if isinstance(result, Value):
+        return operator.itemgetter(next(positions))
+    if isinstance(result, np.ndarray):
+        items = _builder(result.ravel().tolist(), positions)
+        return lambda answers: np.array(items(answers)).reshape(result.shape)
+    if isinstance(result, dict):
+        values = _builder(list(result.values()), positions)
+        return lambda answers: dict(zip(result, values(answers), strict=True))
+    if not isinstance(result, list | tuple):
+        return lambda answers: result
+    if type(result) is list and result and all(isinstance(x, Value) for x in result):
+        taken = [next(positions) for _ in result]
+        return operator.itemgetter(slice(taken[0], taken[-1] + 1))
+    parts = [_builder(part, positions) for part in result]
+    make = getattr(result, "_make", type(result))
+    return lambda answers: make([part(answers) for part in parts])

@@ -1,0 +1,161 @@
+"""The forward and backward passes as machine code: the engine's rules, run on tracers."""
+
+from collections.abc import Collection, Mapping, Sequence
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from tinygrad221 import graph, maths, rules, sweeps
+from tinygrad221.compiler.assembly import Assembly, processor
+from tinygrad221.compiler.bundles import COPY, Bundle, Operand, bundle
+from tinygrad221.compiler.kernels import Kernel
+from tinygrad221.compiler.memory import Memory, View
+from tinygrad221.compiler.tracers import Tracer
+from tinygrad221.engine import Value, record
+from tinygrad221.maths import SHUT, Number
+
+_FEW_LEAVES = 24  # so few stay in registers, where packing them into vectors only adds delay
+
+
+class Program:
+    """A graph laid out in memory, to be computed for `rows` rows of `inputs` at once.
+
+    `leaves` are the other nodes that it starts from, in the order of their addresses. Those that
+    are `trained` come first, and only they get gradients.
+    """
+
+    def __init__(
+        self,
+        outputs: Sequence[Value | Number],
+        inputs: Sequence[Value],
+        rows: int = 1,
+        trained: Collection[Value] = (),
+        given: Collection[Value] = (),
+    ) -> None:
+        self.outputs = [
+            x if isinstance(x, Value) and graph.inputs(x) and x not in given else record(COPY, x)
+            for x in outputs
+        ]
+        self.bundles = bundle(self.outputs, inputs, given)
+        self.rows, self.memory, self.code = rows, Memory(), Assembly()
+        self.row_work = sum(map(_work, self.bundles))
+        self.addresses: dict[Value, int] = {}
+        self._place(inputs, rows)
+        self._per_row = {*inputs, *(node for found in self.bundles for node in found.nodes)}
+        self._depends, used = set(trained), self._find_leaves()
+        if trained and self._depends.isdisjoint(used):
+            raise ValueError("The loss depends on none of the optimiser's parameters.")
+        leaves = used | dict.fromkeys(trained)
+        self.leaves = sorted(leaves, key=lambda leaf: leaf not in self._depends)
+        self._place(self.leaves, 1)
+        self.lanes = processor().lanes if rows > 1 or len(self.leaves) > _FEW_LEAVES else 1
+        self._edges: list[tuple[View, list[tuple[View, Number, bool]], bool]] = []
+
+    def _place(self, nodes: Sequence[Value], rows: int) -> None:
+        addresses = self.memory.reserve(len(nodes), rows).tolist()
+        self.addresses.update(zip(nodes, addresses, strict=True))
+
+    def _find_leaves(self) -> dict[Value, None]:
+        """Neighbouring neurons get neighbouring weights, which one instruction can then load."""
+        return dict.fromkeys(
+            x
+            for found in self.bundles
+            for column in found.columns
+            for term in zip(*column, strict=True)
+            for x in term
+            if isinstance(x, Value) and x not in self._per_row
+        )
+
+    def view(self, addresses: ArrayLike, rows: int = 1, base: str = "%memory") -> View:
+        return View(self.memory, addresses, rows, base)
+
+    def addresses_of(self, nodes: Sequence[Value]) -> list[int]:
+        return [self.addresses[node] for node in nodes]
+
+    def assign(self, results: Mapping[View, Number]) -> None:
+        Kernel(self.code, self.lanes, results).assign()
+
+    def add_up(self, target: View, term: Number, start: View | float) -> None:
+        Kernel(self.code, self.lanes, {target: term}).add_up(start)
+
+    def forward(self) -> None:
+        """Emit each bundle's value and, as the engine does, store the slopes beside it."""
+        for found in self.bundles:
+            self._place(found.nodes, self.rows)
+            value, columns = self.view(self.addresses_of(found.nodes), self.rows), found.columns
+            operands = [self._read(column) for column in columns]
+            result, *slopes = _run_rule(found, operands)
+            stored, edges = {value: result}, []
+            for column, operand, slope in zip(columns, operands, slopes, strict=True):
+                if slope is SHUT or all(map(self._depends.isdisjoint, column)):
+                    continue
+                if slope is result:
+                    slope = value
+                elif type(slope) is Tracer:
+                    room = self.view(self.memory.reserve(len(column), self.rows), self.rows)
+                    stored[room], slope = slope, room
+                edges.append((operand, slope, column[0][0] in self._per_row))
+            if found.rule is rules.dot:
+                weights, inputs, bias = operands
+                self.add_up(value, weights * inputs, start=bias)
+            else:
+                self.assign(stored)
+            if edges:
+                self._depends.update(found.nodes)
+                self._edges.append((value, edges, sweeps.may_be_steep(found.nodes[0])))
+
+    def _read(self, column: Sequence[Operand]) -> View | float:
+        items = [x for operand in column for x in operand]
+        constants = [x for x in items if not isinstance(x, Value)]
+        if len(constants) == len(items) == len(column) and len(set(map(repr, constants))) == 1:
+            return float(items[0])
+        spare = iter(self.memory.store(np.array(constants, dtype=float)).tolist())
+        addresses = [self.addresses[x] if isinstance(x, Value) else next(spare) for x in items]
+        rows = self.rows if items[0] in self._per_row else 1
+        return self.view(np.reshape(addresses, (len(column), -1)), rows)
+
+    def backward(self, seed: View | float) -> int:
+        """Emit the chain rule, adding to the leaves' gradients. `seed` is the output's gradient.
+
+        Every gradient lies the same distance after its number, and that distance is returned.
+        """
+        distance = int(self.memory.reserve(self.memory.size + 8)[0])
+        reached = np.zeros(distance, dtype=bool)  # the rest still hold the last pass's gradients
+
+        def gradient_of(view: View, is_fresh: bool = True) -> View:
+            stale = np.unique(view.addresses[~reached[view.addresses]])
+            if is_fresh and stale.size:
+                self.assign({self.view(stale + distance, self.rows): 0})
+            reached[view.addresses] = True
+            return self.view(view.addresses + distance, view.shape[-1])
+
+        for value, edges, steep in reversed(self._edges):
+            is_output = value.start == self.addresses[self.outputs[0]]
+            grad = seed if is_output else gradient_of(value)
+            for operand, slope, per_row in edges:
+                addresses = operand.addresses
+                is_first = (
+                    per_row
+                    and not reached[addresses].any()
+                    and np.unique(addresses).size == addresses.size
+                )
+                target = gradient_of(operand, per_row and not is_first)
+                term = maths.quiet_product(grad, slope) if steep else slope * grad
+                self.add_up(target, term, start=-0.0 if is_first else target)
+        return distance
+
+
+def _work(found: Bundle) -> int:
+    """Roughly what one row costs, counted in the multiplications of a weighted sum."""
+    return len(found.nodes) * (len(found.operands[0][0]) + 12)
+
+
+def _run_rule(found: Bundle, operands: Sequence[Number]) -> rules.Result:
+    """For `dot`, this is the rule for one term, which holds for each of them."""
+    try:
+        return found.rule(*operands)
+    except (TypeError, AttributeError) as error:
+        raise TypeError(
+            f"The operation {found.nodes[0]._op!r} cannot be compiled: {error}. "
+            "Write its value and its partials with arithmetic and tinygrad221.maths."
+        ) from error
