@@ -1,0 +1,88 @@
+"""Users' text, names, numbers and formulas, in the markup of Graphviz's HTML labels."""
+
+import re
+from dataclasses import replace
+from decimal import Decimal
+from fractions import Fraction
+
+from tinygrad221.conventions import Name
+from tinygrad221.formulas.printing import PLAIN
+from tinygrad221.maths import PLAIN as PLAIN_TYPES
+from tinygrad221.maths import Number
+from tinygrad221.numerals import show, to_decimal
+
+LONGEST = 40  # characters of a label
+_GREEK = {"alpha": "α", "beta": "β", "delta": "δ", "eta": "η", "mu": "μ", "theta": "θ"}
+_INDEXED = re.compile(rf"({'|'.join(_GREEK)}|y_hat|[A-Za-z])(?:_([A-Za-z]?\d\w*|o\d*)|(\d+))?")
+_SURE_DIGITS = 13  # of a float that has been through a few operations
+
+
+def printable(words: object, longest: int = LONGEST) -> str:
+    """On one line, cut to length, with a control character spelt out as in Python."""
+    whole = str(words)
+    kept = whole if len(whole) <= longest else whole[: longest - 1] + "…"
+    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in kept)
+
+
+def text(words: object, longest: int = LONGEST) -> str:
+    """Text that appears as it is. Graphviz would read `\\N` as a node's name."""
+    doubled = printable(words, longest).replace("\\", "\\\\")
+    return re.sub(r"""[&<>"'\[\]]""", lambda sign: f"&#{ord(sign[0])};", doubled)
+
+
+def _small(place: str, markup: str) -> str:
+    return f'<font point-size="10"><{place}>{markup}</{place}></font>' if markup else ""
+
+
+def symbol(name: str) -> str:
+    """`w_x1h1` with its subscript, `y_hat[2]` with its hat. Any other name is left as it is."""
+    parts = Name.parse(printable(name))
+    match = _INDEXED.fullmatch(parts.stem)
+    if not match or parts.of or parts.change:
+        return text(name)
+    letter = {**_GREEK, "y_hat": "ŷ"}.get(match[1], match[1])
+    above = [f"({parts.mark[1:-1]})"] * bool(parts.mark) + ["new"] * bool(parts.new)
+    return letter + _small("sub", match[2] or match[3]) + _small("sup", ", ".join(above))
+
+
+def digits_of(number: Number, digits: int) -> str:
+    """To `digits` decimals, less the zeros that end an exact number. A formula stays a formula."""
+    if type(number) is Fraction and max(abs(number.numerator), number.denominator) < 10**6:
+        return str(number)
+    if isinstance(number, int | Fraction):
+        number = Decimal(number.numerator) / number.denominator
+    elif isinstance(number, float):
+        # Rounding error must not decide a tie: 0.35 × 0.35 is 0.1225, not 0.12249999999999998.
+        sure = Decimal(f"{number:.{_SURE_DIGITS}g}")
+        number = sure if sure.adjusted() + digits < _SURE_DIGITS - 1 else to_decimal(number)
+    elif not isinstance(number, Decimal):
+        return printable(number)
+    shown = show(number, digits)
+    is_exact = number.is_finite() and Decimal(shown) == number
+    return re.sub(r"\.0*$|(\.\d*?)0+$", r"\1", shown) if is_exact else shown
+
+
+def numeral(number: Number | None, digits: int) -> str:
+    """None is a number not yet computed."""
+    return "?" if number is None else text(digits_of(number, digits), 60).replace("-", "−")
+
+
+def size_of(number: Number | None) -> float | None:
+    """As a float, to choose a colour by. A formula has none."""
+    if type(number) not in PLAIN_TYPES and not isinstance(number, Decimal):
+        return None
+    return float(max(min(number, 1e300), -1e300)) if number == number else None
+
+
+LABEL = replace(PLAIN, special={"abs": "|{}|", "sigmoid": "σ({})", "sqrt": "√({})"})
+
+
+def formula(markup: str) -> str:
+    """What a `Printer` wrote in the style `LABEL`, with its signs set as a book sets them."""
+    signed = re.sub(r"(?:^|(?<=[ (|]))-(?=[ \w(])", "−", markup)
+    return re.sub(r"\^([\d.]+)$", lambda power: _small("sup", power[1]), signed)
+
+
+def length(markup: str) -> int:
+    """How many characters it shows."""
+    return len(re.sub(r"&#\d+;", "x", re.sub("<[^>]*>", "", markup)))

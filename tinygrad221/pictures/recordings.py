@@ -1,0 +1,167 @@
+"""A recorded graph as a picture reads it: every node with a name, a value and a gradient."""
+
+import itertools
+from collections.abc import Callable, Sequence
+from decimal import Decimal
+from functools import cached_property
+
+from tinygrad221 import autodiff, graph, sweeps
+from tinygrad221.engine import NOTHING, Value
+from tinygrad221.formulas.expressions import (
+    Call,
+    Constant,
+    Expression,
+    Negative,
+    Power,
+    Product,
+    Quotient,
+    Ref,
+    Sum,
+)
+from tinygrad221.maths import Gate, Number
+from tinygrad221.numerals import to_decimal
+from tinygrad221.pictures.figures import Figures
+from tinygrad221.pictures.lettering import digits_of, printable
+from tinygrad221.pictures.neurons import find_neurons
+from tinygrad221.problems.networks import Network
+from tinygrad221.witness import Plan
+
+
+class Recording:
+    """The graph that leads to `roots`, with the gradients that its nodes hold."""
+
+    title = ""
+    shown: Callable[[str], str] = str
+
+    def __init__(self, roots: Sequence[Value]) -> None:
+        self.roots = roots
+        self.nodes = graph.nodes(roots[0])
+        if len(roots) > 1:
+            self.nodes = list(dict.fromkeys(x for root in roots for x in graph.nodes(root)))
+        self.units, self._names = find_neurons(self.nodes)
+        taken = {str(node.label) for node in self.nodes}
+        self._fresh = (name for k in itertools.count(1) if (name := f"u{k}") not in taken)
+
+    def name(self, node: Value) -> str:
+        """Its label, or its part in a neuron, or else u1, u2, … in the order of asking."""
+        if node.label == "" and node not in self._names:
+            self._names[node] = next(self._fresh)
+        return self.shown(printable(node.label) or self._names[node])
+
+    def key(self, node: Value) -> str:
+        """By which a page asks for it. Two nodes may have one label."""
+        return str(id(node))
+
+    def value(self, node: Value) -> Number:
+        return node.data
+
+    def slopes(self, node: Value) -> sweeps.Edges:
+        """Each input with the local derivative toward it."""
+        return [(x, s * 1 if isinstance(s, Gate) else s) for x, s in sweeps.edges(node)]
+
+    def has_gradient(self, node: Value) -> bool:
+        return True
+
+    def gradient(self, node: Value) -> Number | None:
+        """None if not yet computed. Before `backward`, a leaf can only hold an older graph's."""
+        if self.roots[0].grad is NOTHING:
+            return None
+        return None if node.grad is NOTHING and self.true_gradients[node] != 0 else node.grad
+
+    @cached_property
+    def true_gradients(self) -> dict[Value, Number]:
+        return dict(zip(self.nodes, sweeps.gradients(self.roots[0], self.nodes), strict=True))
+
+    def expression(self, node: Value) -> Expression:
+        """The one operation that made `node`, on the `key`s of its inputs."""
+        parts = tuple(
+            Ref(self.key(x)) if isinstance(x, Value) else self._constant(x)
+            for x in written_operands(node)
+        )
+        match node._op, parts:
+            case "+", (_, _, *_):
+                return Sum(parts)
+            case "*", (_, _, *_):
+                return Product(parts)
+            case "-", (left, right):
+                return Sum((left, Negative((right,))))
+            case "/", (_, _):
+                return Quotient(parts)
+            case "**", (_, _):
+                return Power(parts)
+            case "neg", (_,):
+                return Negative(parts)
+            case "dot", _ if node._operation.rule:
+                count = len(parts) // 2
+                products = map(Product, zip(parts[:count], parts[count:], strict=False))
+                return Sum((*products, *parts[2 * count :]))
+        return Call(parts, "ln" if node._op == "log" else printable(node._op) or "f")
+
+    def _constant(self, number: Number) -> Expression:
+        if isinstance(number, int | float):
+            return Constant(Decimal(number) if isinstance(number, int) else to_decimal(number))
+        return Call((Ref(digits_of(number, 6)),), "")
+
+
+class ProblemRecording(Recording):
+    """One step of a problem. Where the working has a line for a number, that is the one shown."""
+
+    def __init__(self, plan: Plan, figures: Figures, expanded: bool = False) -> None:
+        named, model = (
+            autodiff.record_step(plan, figures.values, expanded=expanded),
+            plan.problem.model,
+        )
+        results = [plan.objective or ""]
+        if isinstance(model, Network):
+            if not plan.objective:
+                results = [cell.unit.a + mark for mark in model.marks for cell in model.cells[-1]]
+        super().__init__([named[name] for name in results])
+        self.plan, self.figures, self.title, self.shown = (
+            plan,
+            figures,
+            figures.title,
+            figures.shown,
+        )
+
+    def key(self, node: Value) -> str:
+        return node.label or super().key(node)
+
+    def value(self, node: Value) -> Number:
+        return self.figures.values[node.label] if node.label else _inexact(node.data)
+
+    def slopes(self, node: Value) -> sweeps.Edges:
+        return [(source, _inexact(slope)) for source, slope in super().slopes(node)]
+
+    def has_gradient(self, node: Value) -> bool:
+        return bool(self.figures.gradients)
+
+    def gradient(self, node: Value) -> Number | None:
+        if node.label in self._derivatives:
+            return self._derivatives[node.label]
+        return _inexact(self.true_gradients[node]) if self.figures.gradients else None
+
+    @cached_property
+    def _derivatives(self) -> dict[str, Number]:
+        """The lines that are derivatives of the root, unlike one sample's of its own loss."""
+        lines = self.plan.phases("backward", "gradient") if self.figures.gradients else []
+        return {
+            line.about: x if self.plan.sign_of(line) > 0 else x.copy_negate()
+            for line in lines
+            if not line.mark
+            for x in [self.figures.values[line.name]]
+        }
+
+    def _constant(self, number: Number) -> Expression:
+        return super()._constant(_inexact(number))
+
+
+def written_operands(node: Value) -> tuple[Value | Number, ...]:
+    """Without the 0 that a weighted sum has for want of a bias."""
+    operands = graph.operands(node)
+    no_bias = node._op == "dot" and operands and type(operands[-1]) is int and operands[-1] == 0
+    return operands[:-1] if no_bias else operands
+
+
+def _inexact(number: Number) -> Number:
+    """At a kink a problem is recorded in fractions, which its reader did not write."""
+    return number if isinstance(number, int) else float(number)
