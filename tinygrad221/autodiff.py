@@ -58,7 +58,7 @@ def derivatives(plan: Plan, nodes: Nodes) -> dict[str, Number]:
     """By autodiff, each derivative that the plan has a line for. No `.grad` is changed."""
     model = plan.problem.model
     lines = plan.phases("backward", "gradient")
-    if isinstance(model, Network) and (model.loss or "").endswith("cross-entropy"):
+    if isinstance(model, Network) and model.is_fused(model.cells[-1][0]):
         outputs = {cell.unit.a + mark for cell in model.cells[-1] for mark in model.marks}
         lines = [line for line in lines if line.about not in outputs]  # the loss reads z, not ŷ
     if plan.objective is None:

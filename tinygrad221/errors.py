@@ -16,10 +16,10 @@ class MissingDependencyError(ImportError):
     """A package or a program that has to be installed first."""
 
 
-def did_you_mean(word: str, known: Iterable[str]) -> str:
+def did_you_mean(word: str, known: Iterable[str], cutoff: float = 0.5) -> str:
     """A sentence that offers the nearest known spelling, or nothing if none is near."""
     spellings = {name.lower(): name for name in known}
-    nearest = difflib.get_close_matches(word.lower(), spellings, n=1, cutoff=0.5)
+    nearest = difflib.get_close_matches(word.lower(), spellings, n=1, cutoff=cutoff)
     return f" Did you mean {spellings[nearest[0]]}?" if nearest else ""
 
 

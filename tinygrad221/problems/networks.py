@@ -89,6 +89,10 @@ class Network:
                 values[cells[0].offset] = layer.offsets
         return values
 
+    def is_fused(self, cell: Cell) -> bool:
+        """Whether a cross-entropy cancels this neuron's slope, leaving ŷ - y as its delta."""
+        return cell.unit.is_output and self.loss in ("cross-entropy", "binary-cross-entropy")
+
     @property
     def trained(self) -> list[str]:
         offsets = {cell.offset for cells in self.cells for cell in cells}

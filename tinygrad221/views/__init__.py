@@ -4,22 +4,28 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from tinygrad221 import files
-from tinygrad221.conventions import require_choice
 from tinygrad221.errors import InputError
 from tinygrad221.files import PathLike
 from tinygrad221.views import latex, markdown, terminal
 from tinygrad221.views.document import Block
 
 _PRINTERS = {"text": terminal.render, "markdown": markdown.render, "latex": latex.render}
-_SUFFIXES = {".txt": "text", ".md": "markdown", ".tex": "latex", ".html": "html", ".json": "json"}
+SUFFIXES = {
+    ".txt": "text",
+    ".md": "markdown",
+    ".tex": "latex",
+    ".html": "html",
+    ".json": "json",
+    ".csv": "csv",
+}
 
 
 def format_of(path: PathLike) -> str:
     """The format that a file's suffix asks for."""
     suffix = Path(path).suffix.lower()
-    if suffix not in _SUFFIXES:
-        raise InputError(f"Cannot tell the format of {path}: end it in {', '.join(_SUFFIXES)}.")
-    return _SUFFIXES[suffix]
+    if suffix not in SUFFIXES:
+        raise InputError(f"Cannot tell the format of {path}: end it in {', '.join(SUFFIXES)}.")
+    return SUFFIXES[suffix]
 
 
 class Printable:
@@ -29,7 +35,8 @@ class Printable:
         raise NotImplementedError
 
     def render(self, format: str = "text") -> str:
-        require_choice("format", format, list(_PRINTERS))
+        if format not in _PRINTERS:
+            raise InputError(f"This cannot be written as {format}. Try {', '.join(_PRINTERS)}.")
         return _PRINTERS[format](self.blocks())
 
     def save(self, path: PathLike) -> None:

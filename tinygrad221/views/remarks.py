@@ -43,8 +43,7 @@ def _listed(cells: Sequence[Cell]) -> str:
 
 
 def _stuck_neurons(network: Network, sheet: Sheet) -> Iterator[Words]:
-    cancels = (network.loss or "").endswith("cross-entropy")  # the output's slope does no harm
-    cells = [c for layer in network.cells for c in layer if not (cancels and c.unit.is_output)]
+    cells = [cell for layer in network.cells for cell in layer if not network.is_fused(cell)]
     steepest = {
         cell: max(calculate(slope(cell, mark), sheet.values) for mark in network.marks)
         for cell in cells

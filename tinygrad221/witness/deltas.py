@@ -108,7 +108,7 @@ def _blames(network: Network, index: int, mark: str) -> Iterator[Line]:
 
 
 def _deltas(network: Network, cells: Sequence[Cell], mark: str) -> list[Expression]:
-    if cells is network.cells[-1] and network.loss and network.loss.endswith("cross-entropy"):
+    if network.is_fused(cells[0]):
         return _cross_entropy_deltas(network, mark)
     activations = [Ref(cell.unit.a + mark) for cell in cells]
     blames = [Ref(f"dL/d{a.name}") for a in activations]

@@ -1,6 +1,6 @@
 """A formula's forward trace and reverse trace."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from tinygrad221.formulas.calculus import partials
 from tinygrad221.formulas.expressions import ONE, ZERO, Expression, Ref, Sum
@@ -13,7 +13,9 @@ def forward(program: Program) -> Iterator[Line]:
         yield Line(name, formula, "forward", "value")
 
 
-def backward(program: Program) -> Iterator[Line]:
+def backward(
+    program: Program, local_slopes: Callable[[Expression, Ref | None], list[Expression]] = partials
+) -> Iterator[Line]:
     """Each derivative is a sum with one term for each use: upstream × local derivative."""
     output = program.output
     paths: dict[str, list[Expression]] = {name: [] for name in program.quantities}
@@ -25,7 +27,7 @@ def backward(program: Program) -> Iterator[Line]:
     def send_back(node: Expression, upstream: Expression, result: Ref | None = None) -> None:
         if isinstance(node, Ref):
             paths[node.name].append(upstream)
-        for part, local in reversed(list(zip(node.parts, partials(node, result), strict=True))):
+        for part, local in reversed(list(zip(node.parts, local_slopes(node, result), strict=True))):
             send_back(part, upstream * local)
 
     send_back(program.assignments[output], ONE, Ref(output))

@@ -1,0 +1,94 @@
+"""The ways in which honest people round the numbers that they do not write down.
+
+A habit is one precision, one way of cutting digits, and the places where they stop to do so.
+Each is replayed by itself: a tolerance wide enough for all of them would hide real mistakes.
+"""
+
+import functools
+import math
+from dataclasses import dataclass
+from typing import Literal
+
+from tinygrad221.formulas.expressions import Arithmetic
+from tinygrad221.marking.intervals import INTERVALS, Interval, add, hull
+
+_NUDGE = 1e-7  # of the last digit: a float's 0.755 may be a little short of the decimal
+
+
+@dataclass(frozen=True, eq=False)
+class Habit:
+    stops: frozenset[str] = frozenset()  # kinds of line; and "terms", for the parts of a line
+    digits: int = 0
+    cut: Literal["round", "truncate", "significant"] = "round"
+
+    def shorten(self, x: Interval) -> Interval:
+        return Interval(self._end(x.low, -_NUDGE), self._end(x.high, _NUDGE))
+
+    def _end(self, x: float, tie: float) -> float:
+        """A tie may go either way, so the two ends of a range take one way each."""
+        if not 1e-100 < abs(x) < 1e15:
+            return x
+        decimals = self.digits
+        if self.cut == "significant":
+            decimals -= math.floor(math.log10(abs(x))) + 1
+        scale = 10.0**decimals
+        if self.cut == "truncate":
+            return math.trunc(x * scale + math.copysign(_NUDGE, x)) / scale
+        return math.floor(x * scale + 0.5 + tie) / scale
+
+    @functools.cached_property
+    def arithmetic(self) -> Arithmetic:
+        if "terms" not in self.stops:
+            return INTERVALS
+
+        def exp(x: Interval) -> Interval:
+            return self.shorten(INTERVALS["exp"](x))
+
+        def sigmoid(z: Interval) -> Interval:
+            return hull(1.0) / add([hull(1.0), exp(INTERVALS["negative"](z))])
+
+        def total(terms: list[Interval]) -> Interval:
+            return add([self.shorten(term) for term in terms])
+
+        return {**INTERVALS, "exp": exp, "sigmoid": sigmoid, "sum": total}
+
+
+UNROUNDED = Habit()
+_RESULTS = frozenset({"given", "z", "activation", "loss", "value", "delta", "new"})
+_EVERY_LINE = _RESULTS | {"blame", "gradient", "change"}
+_STOPS = [
+    _EVERY_LINE,
+    _RESULTS | {"gradient"},
+    _RESULTS,
+    *(_EVERY_LINE - {skipped} for skipped in ("blame", "gradient", "change", "z", "given")),
+    *(_RESULTS | {extra} for extra in ("blame", "change", "slope", "terms")),
+    _EVERY_LINE | {"slope"},
+    _EVERY_LINE | {"slope", "terms"},
+    _RESULTS - {"z"},
+    frozenset({"activation"}),
+    frozenset({"activation", "delta"}),
+]
+HABITS = [UNROUNDED] + [
+    Habit(stops, digits, cut)  # type: ignore[arg-type]
+    for stops in _STOPS
+    for cut, most in [("round", 9), ("truncate", 9), ("significant", 6)]
+    for digits in range(most, 1, -1)
+]
+
+
+def habits_for(operations: int) -> tuple[Habit, ...]:
+    """Fewer for long calculations, which nobody does by hand."""
+    if operations > 50_000:
+        return (UNROUNDED,)
+    return tuple(h for h in HABITS if operations <= 5_000 or h.stops in (frozenset(), *_STOPS[:2]))
+
+
+@functools.cache
+def standing_for(kinds: frozenset[str]) -> dict[Habit, Habit]:
+    """For each habit, the first that does the same on a stretch of working with these kinds."""
+    first: dict[object, Habit] = {}
+    return {
+        habit: first.setdefault((stops, habit.digits, habit.cut), habit) if stops else UNROUNDED
+        for habit in HABITS
+        for stops in [habit.stops & kinds]
+    }

@@ -1,0 +1,64 @@
+"""Answers files: one `name = number` a line, as people type them."""
+
+import re
+from collections.abc import Iterator
+
+from tinygrad221.errors import InputError
+from tinygrad221.marking.answers import Answer
+from tinygrad221.marking.calculation import Place
+from tinygrad221.marking.judge import Judge
+from tinygrad221.marking.names import Names
+
+MAX_CHARACTERS, MAX_LINE = 2_000_000, 2_000
+_SHOWN_MISTAKES = 20
+_STEP = re.compile(r"[\s#\[*=-]*step[\s=:]*(\d{1,9})(?:\s+of\s+\d+)?[\s\]*:.=-]*", re.IGNORECASE)
+_SEPARATOR = re.compile(r"\s*(?::=|[=:≈≃＝])+\s*")
+_NEXT_ANSWER = re.compile(r"(?<=\d)(?:[,;]\s*|\s+)(?=[^\W\d][^\s=:]*\s*[=:])")
+_HAS_NUMBER = re.compile(r"\W*\d")
+NEAR = 0.8  # so like a known name that it must be a misspelling, not a heading
+
+
+def read_answers(text: str, judge: Judge, names: Names) -> dict[Place, Answer]:
+    """Every mistake in the text is reported at once."""
+    answers: dict[Place, Answer] = {}
+    mistakes, step = [], 1
+    for number, line in enumerate(text.splitlines(), 1):
+        try:
+            if len(line) > MAX_LINE:
+                raise InputError(f"is longer than the limit of {MAX_LINE:,} characters.")
+            if opened := _STEP.fullmatch(line) or _STEP.fullmatch(line.partition("#")[0]):
+                judge.values(int(opened[1]))  # which refuses a step that the problem lacks
+                step = int(opened[1])
+                continue
+            for name, value in _pairs(line, names):
+                place = Place(step, name)
+                answer = Answer.read(value, judge.exact(place))
+                if answers.setdefault(place, answer).value != answer.value:
+                    raise InputError(f"{name} was already given, as {answers[place].value}.")
+        except InputError as error:
+            mistakes.append(f"Line {number}: {error}")
+            if len(mistakes) == _SHOWN_MISTAKES:
+                break
+    if mistakes:
+        raise InputError(*mistakes)
+    if not any(place.name in judge.calculation.lines for place in answers):
+        example = judge.working.problem.shown(judge.working.plan.lines[0].name)
+        raise InputError(f"There are no answers to mark. Write one a line, as in {example} = 0.25")
+    return answers
+
+
+def _pairs(line: str, names: Names) -> Iterator[tuple[str, str]]:
+    """Our name and the typed number. Comments, headings and blanks give nothing."""
+    line = re.sub(r"(#|//).*|^\s*%.*|^\s*([-*•]|\d+[.)])\s", "", line)
+    for item in _NEXT_ANSWER.split(line.strip()):
+        typed, *values = _SEPARATOR.split(item)  # in z = 0.2 × 0.6 = 0.12, the last counts
+        separated = bool(values)
+        if not separated:
+            typed, *values = re.split(r"[\s,;]+(?=\W*\d)", item, maxsplit=1)
+        value, name = values[-1] if values else "", names.find(typed)
+        if name and value.strip(" ?_"):
+            yield name, value
+        elif not name and _HAS_NUMBER.match(value) and (separated or names.suggest(typed, NEAR)):
+            raise InputError(
+                f"{typed[:40]!r} is not a quantity of this problem.{names.suggest(typed)}"
+            )
