@@ -8,6 +8,6 @@ import sys
 if __name__ == "__main__":
     import pygraphviz
 
-    engine, *options = sys.argv[1:]
+    engine, format, *options = sys.argv[1:]  # -Kdot -Tpng -Gdpi=192
     graph = pygraphviz.AGraph(string=sys.stdin.buffer.read().decode())
-    sys.stdout.buffer.write(graph.draw(prog=engine.removeprefix("-K"), args=" ".join(options)))
+    sys.stdout.buffer.write(graph.draw(prog=engine[2:], format=format[2:], args=" ".join(options)))

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from itertools import pairwise
 
 import graphviz
 
@@ -14,7 +14,7 @@ from tinygrad221.maths import Number
 from tinygrad221.pictures import lettering, style
 from tinygrad221.pictures.folding import Folding
 from tinygrad221.pictures.lettering import size_of, symbol, text
-from tinygrad221.pictures.neurons import is_parameter
+from tinygrad221.pictures.neurons import ACTIVATIONS, is_parameter
 from tinygrad221.pictures.recordings import Recording, written_operands
 from tinygrad221.pictures.rendering import Picture
 from tinygrad221.pictures.style import KINDS, Options, Row, Scale, soft
@@ -45,9 +45,11 @@ class _GraphView:
         )
         self.kinds: set[str] = set()
         self.picture = style.blank(options)
-        self.picture.attr(rankdir=options.direction, nodesep="0.14", ranksep="0.16")
+        self.picture.attr(rankdir=options.direction, nodesep="0.18", ranksep="0.2")
         self._nodes()
         self._edges()
+        if recording.units and not self.boxes:
+            self._align_neurons()
         self._caption(folding.note)
 
     def _number(self, number: Number | None) -> str:
@@ -61,7 +63,7 @@ class _GraphView:
         for name, nodes in groups.items():
             group = graphviz.Digraph(f"cluster_{name}" if name else None)
             if name:
-                group.attr(label=f"<{soft(f'neuron {name}', 12)}>", labelloc="t", labeljust="r")
+                group.attr(label=f"<{soft(f'neuron {name}', 12)}>", labelloc="t", labeljust="l")
                 group.attr(style="rounded,filled", color=style.PANEL, margin="10")
             for node in nodes:
                 group.node(self.ids[node], self._card(node), **self._marks(node))
@@ -78,7 +80,7 @@ class _GraphView:
 
     def _as(self, kind: str, rows: Sequence[Row]) -> str:
         self.kinds.add(kind)
-        return style.card(self.picture, rows, cellspacing="2", **KINDS[kind])
+        return style.card(self.picture, rows, cellspacing="3", cellpadding="1", **KINDS[kind])
 
     def _card(self, node: Value) -> str:
         recording, key = self.recording, self.recording.key(node)
@@ -100,11 +102,7 @@ class _GraphView:
         if node._op == "dot" or len(graph.operands(node)) > _MOST_OPERANDS:
             return text(_SIGNS.get(node._op, node._op) or "f")
         self.names |= {self.recording.key(x): self.recording.name(x) for x in graph.inputs(node)}
-        expression = self.recording.expression(node)
-        if isinstance(expression, Call):
-            expression = replace(expression, function=text(expression.function))
-        printer = Printer(lettering.LABEL, lambda key: symbol(self.names.get(key, key)))
-        return lettering.formula(printer(expression))
+        return lettering.formula(self.recording.expression(node), self.names.__getitem__)
 
     def _summary(self, nodes: Sequence[Value]) -> Iterator[str]:
         """What a box holds, and how large its numbers are."""
@@ -146,15 +144,12 @@ class _GraphView:
                 continue
             ends = recording.key(source), recording.key(node)
             row = Row(soft(self._number(slope), 12), tag=("slope", *ends))
-            # Keep a neuron's own nodes in line, and let the edges between neurons bend.
-            inside = source in recording.units and recording.units[source] == recording.units.get(
-                node
-            )
+            unit, other = recording.units.get(node), recording.units.get(source)
             self.picture.edge(
                 self.ids[self.boxes.get(source, source)],
                 target,
-                style.card(self.picture, [row], border="0"),
-                weight="4" if inside or graph.inputs(source) else "1",
+                style.card(self.picture, [row], border="0", cellpadding="1"),
+                weight="1" if unit and unit != other else "8" if source._op else "2",
                 **self.picture.tag(("edge", *ends)),
             )
         constants = [x for x in written_operands(node) if not isinstance(x, Value)]
@@ -162,13 +157,33 @@ class _GraphView:
         if len(shown) > _MOST_OPERANDS:
             shown = [counted(len(shown), "constant")]
         for k, markup in enumerate(shown):
-            self.picture.node(f"{target}c{k}", self._as("constant", [Row(soft(f" {markup} ", 12))]))
-            self.picture.edge(f"{target}c{k}", target, style="dashed")
+            self.picture.node(f"{target}c{k}", self._as("constant", [Row(soft(markup, 12))]))
+            # One constant sits beside its operation, where it takes no column of its own.
+            beside = len(shown) == 1 and node not in recording.units
+            self.picture.edge(f"{target}c{k}", target, minlen="0" if beside else "1")
+
+    def _align_neurons(self) -> None:
+        """Unseen edges that keep the inputs in order, and a weight beside the neuron it reads."""
+        units, inputs = self.recording.units, []
+        for node in self.open:
+            if node in units and node._op in ("dot", "*"):
+                weights = [x for x in graph.inputs(node) if is_parameter(x)]
+                read = [x for x in graph.inputs(node) if not is_parameter(x)]
+                inputs += [x for x in read if not x._op and units[node].layer == 1]
+                for weight, source in zip(weights, read, strict=False):
+                    if source in units and source._op in ACTIVATIONS:
+                        z = graph.inputs(source)[0]
+                        self.picture.edge(self.ids[z], self.ids[weight], style="invis")
+        for above, below in pairwise(dict.fromkeys(inputs)):
+            self.picture.edge(self.ids[above], self.ids[below], style="invis", minlen="0")
+        self.picture.attr(remincross="false")  # a second pass would shuffle the weights
 
     def _caption(self, folded: str) -> None:
         samples, notes = [], [folded]
         if self.options.legend:
-            samples = [style.sample(kind, **KINDS[kind]) for kind in KINDS if kind in self.kinds]
+            is_loss = self.recording.units and len(self.recording.roots) == 1
+            words = {"result": "loss"} if is_loss and self.recording.roots[0] not in self.recording.units else {}
+            samples = [style.Sample(words.get(kind, kind), KINDS[kind]) for kind in KINDS if kind in self.kinds]
             notes.append("On each edge: the local derivative.")
             if any(size_of(gradient) for gradient in self.gradients.values()):
                 samples += style.gradient_samples("grad")

@@ -1,12 +1,14 @@
 """Users' text, names, numbers and formulas, in the markup of Graphviz's HTML labels."""
 
 import re
+from collections.abc import Callable
 from dataclasses import replace
 from decimal import Decimal
 from fractions import Fraction
 
 from tinygrad221.conventions import Name
-from tinygrad221.formulas.printing import PLAIN
+from tinygrad221.formulas.expressions import Constant, Expression, Power
+from tinygrad221.formulas.printing import PLAIN, Printer
 from tinygrad221.maths import PLAIN as PLAIN_TYPES
 from tinygrad221.maths import Number
 from tinygrad221.numerals import show, to_decimal
@@ -14,6 +16,7 @@ from tinygrad221.numerals import show, to_decimal
 LONGEST = 40  # characters of a label
 _GREEK = {"alpha": "α", "beta": "β", "delta": "δ", "eta": "η", "mu": "μ", "theta": "θ"}
 _INDEXED = re.compile(rf"({'|'.join(_GREEK)}|y_hat|[A-Za-z])(?:_([A-Za-z]?\d\w*|o\d*)|(\d+))?")
+_STYLE = replace(PLAIN, special={"sigmoid": "σ({})"})
 _SURE_DIGITS = 13  # of a float that has been through a few operations
 
 
@@ -74,13 +77,19 @@ def size_of(number: Number | None) -> float | None:
     return float(max(min(number, 1e300), -1e300)) if number == number else None
 
 
-LABEL = replace(PLAIN, special={"abs": "|{}|", "sigmoid": "σ({})", "sqrt": "√({})"})
-
-
-def formula(markup: str) -> str:
-    """What a `Printer` wrote in the style `LABEL`, with its signs set as a book sets them."""
-    signed = re.sub(r"(?:^|(?<=[ (|]))-(?=[ \w(])", "−", markup)
-    return re.sub(r"\^([\d.]+)$", lambda power: _small("sup", power[1]), signed)
+def formula(expression: Expression, name_of: Callable[[str], str]) -> str:
+    """The names go in last, so that nothing in one is taken for a sign."""
+    names = expression.names()
+    written = Printer(_STYLE, lambda name: f"\0{names.index(name)}\0")(expression)
+    signed = re.sub(r"(?<!\w)-", "−", written)
+    markup = "".join(
+        symbol(name_of(names[int(piece)])) if k % 2 else text(piece, 2 * LONGEST)
+        for k, piece in enumerate(signed.split("\0"))
+    )
+    if isinstance(expression, Power) and isinstance(expression.parts[1], Constant):
+        base, _, exponent = markup.rpartition("^")
+        return base + _small("sup", exponent.strip("()"))
+    return markup
 
 
 def length(markup: str) -> int:

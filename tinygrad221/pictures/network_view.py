@@ -213,8 +213,7 @@ class _NetworkView:
         rows = [Row("<b>loss</b>"), Row(self._equation(loss), tag=("value", loss))]
         if self.mark:
             rows.append(Row(self._equation("L"), tag=("value", "L")))
-        reach = self.diameter + (60 if self.options.direction == "LR" else 20)
-        at = Point(self._point(last, 0).along + reach, 0)
+        at = Point(self._point(last, 0).along + self.diameter / 2 + 120, 0)
         label = style.card(self.picture, rows, cellspacing="4", **KINDS["result"])
         self._place("loss", at, label, ("node", loss), ("node", "L"))
         for row in self.rows[last]:
@@ -225,16 +224,8 @@ class _NetworkView:
             kept = [targets[row] for row in self.rows[last] if row is not None]
             rows = [Row(self._equation(name)) for name in kept]
             label = style.card(self.picture, rows, cellpadding="6", **KINDS["input"])
-            ahead = self.options.direction == "TB" and len(self.rows[last]) > 1
-            away = 70 + 13 * len(kept)
-            aside = (
-                Point(at.along + away, 0)
-                if ahead
-                else Point(
-                    at.along, away + 10 * bool(self.mark) if self.options.direction == "LR" else 140
-                )
-            )
-            self._place("targets", aside, label, *(("node", name) for name in kept))
+            aside = 76 + 14 * len(kept) if self.options.direction == "LR" else 160
+            self._place("targets", at._replace(across=aside), label, *(("node", name) for name in kept))
             tags = (("edge", name, loss) for name in kept)
             self.picture.edge("targets", "loss", **self.picture.tag(*tags))
 

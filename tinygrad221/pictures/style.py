@@ -107,31 +107,37 @@ def card(picture: Picture, rows: Sequence[Row], **look: str) -> str:
         found = picture.tag(tag) if tag else {}
         link = {"href": "#"} if found else {}  # Graphviz keeps the id of a cell only with a link
         shape = "rounded" if fill else ""
-        cells.append(_element("td", markup, bgcolor=fill, style=shape, **found, **link))
+        padded = f"&#160;{markup}&#160;"  # room at the sides alone: cellpadding adds height too
+        cells.append(_element("td", padded, bgcolor=fill, style=shape, **found, **link))
     return f"<{_table(cells, **look)}>"
 
 
-def sample(words: str, **look: str) -> str:
+class Sample(NamedTuple):
     """An entry of the legend, which looks like what it explains."""
-    return _table([f"<td>{soft(f' {words} ')}</td>"], **look)
+
+    words: str
+    look: dict[str, str]
 
 
-def gradient_samples(what: str) -> list[str]:
-    scale = Scale([1])
+def gradient_samples(what: str) -> list[Sample]:
     return [
-        sample(f"{what} {sign} 0", bgcolor=scale.fill(number), border="0", style="rounded")
-        for sign, number in (("&lt;", -0.4), ("&gt;", 0.4))
+        Sample(f"{what} {sign} 0", {"bgcolor": Scale([1]).fill(x), "border": "0", "style": "rounded"})
+        for sign, x in (("<", -0.3), (">", 0.3))
     ]
 
 
-def caption(picture: Picture, samples: Sequence[str], notes: Iterable[str], title: str) -> None:
+def caption(picture: Picture, samples: Sequence[Sample], notes: Iterable[str], title: str) -> None:
     """Under the picture: its title, a row of samples, and the notes."""
     lines = wrap(printable(title, 200), LEGEND_WIDTH - 20)
     rows = [f"<b>{text(line, LEGEND_WIDTH)}</b>" for line in lines]
     if samples:
-        entries = "".join(f"<td>{entry}</td>" for entry in samples)
-        rows.append(_table([f"<td></td>{entries}<td></td>"], border="0", cellpadding="3"))
-    rows += [soft(text(line, LEGEND_WIDTH)) for line in wrap(" ".join(notes), LEGEND_WIDTH)]
+        entries = "".join(
+            _element("td", soft(text(words), 12), **{"border": "1", "width": "78"} | look)
+            for words, look in samples
+        )
+        size = {"fixedsize": "true", "width": str(86 * len(samples) + 8), "height": "42"}
+        rows.append(_table([entries], border="0", cellspacing="8", **size))
+    rows += [soft(text(line, LEGEND_WIDTH), 12) for line in wrap(" ".join(notes), LEGEND_WIDTH)]
     if rows:
         cells = ['<td height="10"></td>', *(f"<td>{row}</td>" for row in rows)]
         picture.attr(label=f"<{_table(cells, border='0')}>", labelloc="b")
