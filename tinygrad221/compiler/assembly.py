@@ -4,6 +4,7 @@ import ctypes
 import functools
 import itertools
 import struct
+import sys
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -19,13 +20,15 @@ class Processor(NamedTuple):
     registers: int
 
 
-@functools.cache
-def processor() -> Processor:
+def _this_processor() -> Processor:
     llvm.initialize_native_target()
     llvm.initialize_native_asmprinter()
     has = llvm.get_host_cpu_features()
     lanes, registers = (8, 32) if has.get("avx512f") else (4, 16) if has.get("avx") else (2, 16)
     return Processor(llvm.get_host_cpu_name(), has.flatten(), lanes, registers)
+
+
+PROCESSOR = _this_processor()
 
 
 def vector(width: int, element: str = "double") -> str:
@@ -37,11 +40,15 @@ def literal(number: float) -> str:
     return f"splat (double 0x{struct.pack('>d', number).hex()})"
 
 
+MEMORY = "ptr noalias %memory"  # a parameter of every function that holds a kernel
+
+
 class Assembly:
-    """A module of functions. Each takes `%memory`, an array of floats, as its first argument."""
+    """A module of functions, whose parameters are pointers and 64-bit integers."""
 
     def __init__(self) -> None:
         self._functions: list[str] = []
+        self._parameters: dict[str, tuple[str, ...]] = {}
         self._declarations: dict[str, None] = {}
         self._serial = itertools.count()
         self._variables: list[str] = []
@@ -63,6 +70,12 @@ class Assembly:
         self._declarations[f"declare {function}({', '.join([kind] * len(arguments))})"] = None
         return self.let(f"call {function}({', '.join(f'{kind} {x}' for x in arguments)})")
 
+    def give_way(self) -> None:
+        """Let any other thread that wants this core have it."""
+        function = "i32 @SwitchToThread()" if sys.platform == "win32" else "i32 @sched_yield()"
+        self._declarations[f"declare {function}"] = None
+        self.let(f"call {function}")
+
     def variable(self, kind: str, start: str) -> str:
         """A place for a number that changes in a loop. LLVM will keep it in a register."""
         name = f"%v{next(self._serial)}"
@@ -72,40 +85,54 @@ class Assembly:
 
     def element(self, array: str, index: str | int) -> str:
         """The address of an array's element. Floats and integers both take 8 bytes."""
-        return self.let(f"getelementptr inbounds i64, ptr {array}, i64 {index}")
+        return self.let(f"getelementptr i64, ptr {array}, i64 {index}")
 
     @contextmanager
     def loop(self, start: str | int, stop: str | int, step: int = 1) -> Iterator[str]:
-        """`for index in range(start, stop, step)`, for a range that is not empty."""
-        counter, label = self.variable("i64", str(start)), f"loop{next(self._serial)}"
-        self.do(f"br label %{label}\n{label}:")
+        """`for index in range(start, stop, step)`, but always at least once."""
+        counter, label = self.variable("i64", str(start)), self.label()
         index = self.let(f"load i64, ptr {counter}")
         yield index
         following = self.let(f"add nsw i64 {index}, {step}")
         self.do(f"store i64 {following}, ptr {counter}")
-        again = self.let(f"icmp slt i64 {following}, {stop}")
-        self.do(f"br i1 {again}, label %{label}, label %{label}.end\n{label}.end:")
+        self.jump_if(self.let(f"icmp slt i64 {following}, {stop}"), label)
+
+    def label(self) -> str:
+        """Mark this place, to jump back to."""
+        name = f"label{next(self._serial)}"
+        self.do(f"br label %{name}\n{name}:")
+        return name
+
+    def jump_if(self, condition: str, label: str = "return") -> None:
+        otherwise = f"label{next(self._serial)}"
+        self.do(f"br i1 {condition}, label %{label}, label %{otherwise}\n{otherwise}:")
 
     @contextmanager
-    def function(self, name: str, *parameters: str) -> Iterator[None]:
+    def function(self, name: str, *parameters: str, linkage: str = "") -> Iterator[None]:
         outer = self._variables, self.lines
-        self._variables, self.lines = [], []
+        self._variables, self.lines, self._parameters[name] = [], [], parameters
         yield
-        signature = ", ".join(["ptr noalias %memory", *parameters])
-        body = "\n".join([*self._variables, *self.lines, "ret void"])
-        self._functions.append(f"define void @{name}({signature}) nounwind {{\n{body}\n}}")
+        head = f"define {linkage} void @{name}({', '.join(parameters)}) nounwind {{"
+        end = "br label %return\nreturn:\nret void\n}"
+        self._functions.append("\n".join([head, *self._variables, *self.lines, end]))
         self._variables, self.lines = outer
 
-    def compile(self, name: str, *parameters: Any) -> Callable[..., None]:
-        """A function of the finished module. `parameters` are the C types after `%memory`."""
+    def call(self, name: str, *arguments: str) -> None:
+        pairs = zip(self._parameters[name], arguments, strict=True)
+        self.do(f"call void @{name}({', '.join(f'{kind[:3]} {x}' for kind, x in pairs)})")
+
+    def compile(self, name: str) -> Callable[..., None]:
+        """A function of the finished module. While it runs, so can Python's other threads."""
         with _one_at_a_time:
-            engine = _engine("\n".join([*self._declarations, *self._functions]), processor())
+            engine = _engine("\n".join([*self._declarations, *self._functions]), PROCESSOR)
             address = engine.get_function_address(name)
-        function = ctypes.CFUNCTYPE(None, ctypes.c_void_p, *parameters)(address)
+        kinds = [_C_TYPES[parameter[:3]] for parameter in self._parameters[name]]
+        function = ctypes.CFUNCTYPE(None, *kinds)(address)
         vars(function)["engine"] = engine  # which owns the machine code
         return function
 
 
+_C_TYPES = {"ptr": ctypes.c_void_p, "i64": ctypes.c_int64}
 _one_at_a_time = threading.Lock()
 
 
@@ -117,11 +144,10 @@ def _engine(text: str, cpu: Processor) -> Any:
     module = llvm.parse_assembly(text)
     module.triple, module.data_layout = machine.triple, str(machine.target_data)
     module.verify()
-    passes = llvm.create_new_module_pass_manager()  # the loops are already shaped: only tidy up
-    passes.add_sroa_pass()
-    passes.add_new_gvn_pass()
-    passes.add_dead_code_elimination_pass()
-    passes.run(module, llvm.create_pass_builder(machine, llvm.create_pipeline_tuning_options()))
+    tuning = llvm.create_pipeline_tuning_options(speed_level=2)
+    tuning.loop_vectorization = tuning.slp_vectorization = tuning.loop_unrolling = False  # done
+    builder = llvm.create_pass_builder(machine, tuning)
+    builder.getModulePassManager().run(module, builder)
     engine = llvm.create_mcjit_compiler(module, machine)
     engine.finalize_object()
     return engine

@@ -1,5 +1,7 @@
 """What a function reaches from outside, so that its machine code never outlives a weight."""
 
+import dis
+import functools
 import gc
 import operator
 import sys
@@ -24,7 +26,8 @@ class Captures:
         self._roots = roots
         found, parents = self._walk()
         self.values = {x for x in found.values() if isinstance(x, Value)}
-        watched, waiting = set(), [id(value) for value in self.values]
+        watched: set[int] = set()
+        waiting = [id(value) for value in self.values]
         while waiting:
             new = parents.pop(waiting.pop(), set()) - watched
             watched |= new
@@ -49,30 +52,26 @@ class Captures:
         return found, parents
 
     def _parts(self, holder: Any) -> list[Any]:
-        if isinstance(holder, Value | ModuleType):
+        if isinstance(holder, Value):
             return []
         if is_array(holder):
             return list(holder.flat) if holder.dtype == object else []
-        if isinstance(holder, type):
-            return (
-                []
-                if _is_library(holder.__module__)
-                else [*vars(holder).values(), *holder.__bases__]
-            )
-        if not isinstance(holder, FunctionType):
-            return gc.get_referents(holder)  # the items of a container, the attributes of an object
-        parts = [*(holder.__closure__ or ()), holder.__defaults__, holder.__kwdefaults__]
-        if not _is_library(holder.__globals__.get("__name__", "")):
-            parts += self._look_up(holder.__globals__, set(_names_in(holder.__code__)))
-        return parts
+        if isinstance(holder, FunctionType):
+            parts = [*(holder.__closure__ or ()), holder.__defaults__, holder.__kwdefaults__]
+            return [*parts, *self._globals_of(holder)]
+        if isinstance(holder, type | ModuleType):
+            home = holder.__module__ if isinstance(holder, type) else holder.__name__
+            if _is_library(home):
+                return []
+        return gc.get_referents(holder)  # the items of a container, the attributes of an object
 
-    def _look_up(self, scope: dict[str, Any], names: set[str]) -> Iterator[Any]:
-        for name in names & scope.keys():
-            self._scopes.append(scope)
-            self._names.append(name)
-            yield (found := scope[name])
-            if isinstance(found, ModuleType) and not _is_library(found.__name__):
-                yield from self._look_up(vars(found), names - {name})
+    def _globals_of(self, function: FunctionType) -> Iterator[Any]:
+        scope = function.__globals__
+        if not _is_library(scope.get("__name__", "")):
+            for name in set(_global_names(function.__code__)) & scope.keys():
+                self._scopes.append(scope)
+                self._names.append(name)
+                yield scope[name]
 
     def _contents(self) -> list[Any]:
         contents = gc.get_referents(*self._holders)
@@ -90,13 +89,15 @@ class Captures:
         return len(now) == len(self._remembered) and all(map(operator.is_, now, self._remembered))
 
 
-def _names_in(code: CodeType) -> Iterator[str]:
-    yield from code.co_names
-    for constant in code.co_consts:
-        if isinstance(constant, CodeType):
-            yield from _names_in(constant)
+def _global_names(code: CodeType) -> Iterator[str]:
+    for instruction in dis.get_instructions(code):
+        if instruction.opname == "LOAD_GLOBAL":
+            yield instruction.argval
+        elif isinstance(instruction.argval, CodeType):  # a function or a comprehension within
+            yield from _global_names(instruction.argval)
 
 
+@functools.cache
 def _is_library(module: str) -> bool:
     """The globals of installed code hold no weights, and lead to everything else in Python."""
     file = getattr(sys.modules.get(module), "__file__", None) or ""

@@ -7,13 +7,14 @@ polynomials, which fill a vector, and are right to a few units in the last place
 import math
 import struct
 from collections.abc import Sequence
+from decimal import Context, Decimal
 
 from tinygrad221.compiler.tracers import Tracer
 from tinygrad221.maths import Number
 
-# log 2 in two parts. The first has so few bits that a whole number times it is exact.
-_LN2_HIGH = math.floor(math.log(2) * 2**32) / 2**32
-_LN2_LOW = 1.9082149292705877e-10
+# log 2 in two parts. The first has so few bits that an exponent times it is exact.
+_LN2_HIGH = math.floor(math.log(2) * 2**42) / 2**42
+_LN2_LOW = float(Decimal(2).ln(Context(prec=40)) - Decimal(_LN2_HIGH))
 _ROUNDER = 1.5 * 2**52  # a float this large has no bits left for a fraction
 
 
@@ -87,40 +88,40 @@ def _two_to_the(k: Tracer, plus: int = 0) -> Tracer:
     return _from_bits(_with_integer("shl", _bits(k + (_ROUNDER + 1023 + plus)), 52))
 
 
-def _split_exp(x: Tracer) -> tuple[Tracer, Tracer]:
-    """k and p such that exp(x) = 2**k (1 + p), with k whole and p small."""
+def _split_exp(x: Tracer) -> tuple[Tracer, Tracer, Tracer, Tracer]:
+    """k, c, r and q such that exp(x) = 2**k c (1 + r q), with k whole, c almost 1 and r small."""
     k = multiply_add(x, 1 / math.log(2), _ROUNDER) - _ROUNDER
-    rest = multiply_add(k, -_LN2_LOW, multiply_add(k, -_LN2_HIGH, x))
-    series = _polynomial(rest, [1 / math.factorial(n) for n in range(2, 14)])
-    return k, multiply_add(rest * rest, series, rest)
+    r = multiply_add(k, -_LN2_HIGH, x)
+    q = _polynomial(r, [1 / math.factorial(n) for n in range(1, 14)])
+    return k, multiply_add(k, -_LN2_LOW, 1), r, q
 
 
 def exp(x: Tracer) -> Tracer:
     x = _if("olt", x, -746, -746, _if("ogt", x, 710, 710, x))  # already 0 and inf
-    k, p = _split_exp(x)
+    k, c, r, q = _split_exp(x)
     half = multiply_add(k, 0.5, _ROUNDER) - _ROUNDER  # 2**k itself may not fit in a float
-    return (1 + p) * _two_to_the(half) * _two_to_the(k - half)
+    return multiply_add(c * r, q, c) * _two_to_the(half) * _two_to_the(k - half)
 
 
-def _decay(x: Tracer) -> tuple[Tracer, Tracer]:
-    """exp(-|x|), and 1 - exp(-|x|) with all its digits."""
-    k, p = _split_exp(-_if("olt", 746, abs(x), 746, abs(x)))
-    scale = _two_to_the(k, plus=64) * 2.0**-64
-    return multiply_add(scale, p, scale), multiply_add(-scale, p, 1 - scale)
+def _decay(x: Tracer, plus: float = 0) -> Tracer:
+    """exp(-|x|) + plus, which keeps its digits even if plus is -1."""
+    k, c, r, q = _split_exp(-abs(x))
+    scale = _two_to_the(k, plus=64) * (c * 2.0**-64)  # 2**k itself may not fit in a float
+    within_range = multiply_add(scale * r, q, scale + plus if plus else scale)
+    return _if("ogt", abs(x), 746, plus, within_range)
 
 
 def sigmoid(x: Tracer) -> Tracer:
-    small, _ = _decay(x)
-    return _if("oge", x, 0, 1, small) * (1 / (1 + small))
+    return _if("oge", x, 0, 1, _decay(x)) / _decay(x, plus=1)
 
 
 def sech(x: Tracer) -> Tracer:
-    small, _ = _decay(x)
+    small = _decay(x)
     return 2 * small * (1 / multiply_add(small, small, 1))
 
 
 def tanh(x: Tracer) -> Tracer:
-    small, gap = _decay(x)
+    small, gap = _decay(x), _decay(x, plus=-1)
     inverse = 1 / multiply_add(small, small, 1)  # the same division as in sech, its slope
     near_one = multiply_add(-2 * small * small, inverse, 1)
     size = _if("olt", small, 0.5, near_one, multiply_add(gap, small, gap) * inverse)
@@ -128,7 +129,7 @@ def tanh(x: Tracer) -> Tracer:
 
 
 def softplus(x: Tracer) -> Tracer:
-    small, _ = _decay(x)
+    small = _decay(x)
     above_root_two = _if("ogt", small, math.sqrt(2) - 1, 1, 0)
     excess = (small - above_root_two) * (1 - above_root_two / 2)
     return if_at_most(x, 0, 0, x) + _log_of_parts(above_root_two, excess)

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from tinygrad221 import transforms
+from tinygrad221.compiler.assembly import MEMORY
 from tinygrad221.compiler.captures import Captures
 from tinygrad221.compiler.programs import Program
 from tinygrad221.engine import Value, compiling
@@ -74,7 +75,7 @@ def _shape(tree: Tree, numbers: list[Any]) -> Hashable:
     elif _is_number(tree):
         numbers.append(tree)
     else:  # a flag, a name or a model: part of the function
-        return type(tree), tree if isinstance(tree, Hashable) else id(tree)
+        return repr(type(tree)), tree if isinstance(tree, Hashable) else id(tree)
     return float
 
 
@@ -98,7 +99,7 @@ class _Version:
         outputs = [x for x in flatten(result) if isinstance(x, Value)]
         program = Program(outputs, inputs, given=self.captures.values)
         answers = program.memory.reserve(len(outputs) + 1)
-        with program.code.function("run"):
+        with program.code.function("run", MEMORY):
             program.forward()
             if outputs:
                 computed = [node for found in program.bundles for node in found.nodes]
@@ -110,7 +111,7 @@ class _Version:
         self._run = functools.partial(program.code.compile("run"), self.memory.ctypes.data)
         self._write_inputs = _writer(self.memory, program.addresses_of(inputs))
         self._write_leaves = _writer(self.memory, program.addresses_of(self.leaves))
-        self._answers = memoryview(self.memory[answers[0] : answers[-1] + 1])
+        self._answers = self.memory[answers[0] : answers[-1] + 1]
         self._build = _builder(result, iter(range(len(outputs))))
 
     def _call_on(self, inputs: Sequence[Value]) -> Tree:
@@ -129,7 +130,7 @@ class _Version:
         if self.leaves:
             self._write_leaves(*map(_number_of, self.leaves))
         self._run()
-        answers = self._answers.tolist()
+        answers: list[float] = self._answers.tolist()
         if answers.pop() != 0:  # 0 × inf or NaN was met: the engine knows if that is an error
             result = self._call_on([Value(float(number)) for number in numbers])
             answers = [float(x.data) for x in flatten(result) if isinstance(x, Value)]
@@ -154,7 +155,7 @@ def _writer(memory: Any, addresses: Sequence[int]) -> Callable[..., None]:
 
 
 def _builder(result: Tree, positions: Iterator[int]) -> Callable[[list[float]], Tree]:
-    """A function that arranges the answers like `result`. It is `rebuild`, worked out in advance."""
+    """A function that arranges the answers like `result`: `rebuild`, worked out in advance."""
     if isinstance(result, Value):
         return operator.itemgetter(next(positions))
     if isinstance(result, np.ndarray):

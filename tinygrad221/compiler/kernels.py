@@ -12,25 +12,32 @@ import math
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple, TypeAlias
 
-from tinygrad221.compiler.assembly import Assembly, literal, processor, vector
+from tinygrad221.compiler import assembly
+from tinygrad221.compiler.assembly import Assembly, literal, vector
+from tinygrad221.compiler.elementary import multiply_add
 from tinygrad221.compiler.memory import AXES, ROW, View
 from tinygrad221.compiler.tracers import Tracer, in_order
 from tinygrad221.maths import Number
 
-_NOTHING = literal(-0.0)  # adding it changes no number, so LLVM drops the addition
+NOTHING = -0.0  # adding it changes no number, so LLVM drops the addition
 _BUSY = 8  # independent sums that keep a CPU's adders from waiting
 _UNROLLED = 48  # instructions in a loop's body, beyond which repeating it gains nothing
 
 
 class Place(NamedTuple):
-    """Along one axis: `width` neighbours, from a loop's index (if any) plus an offset."""
+    """Along one axis: `width` neighbours, from a loop's counter (if any) plus an offset."""
 
-    index: str | None
+    counter: str | None
     offset: int
     width: int
 
 
 Point: TypeAlias = dict[int, Place]  # by axis
+
+
+def _factors(term: Number) -> Sequence[Number]:
+    is_product = isinstance(term, Tracer) and term.instruction.startswith("fmul ")
+    return term.operands if is_product else (term, 1)
 
 
 class Kernel:
@@ -60,27 +67,40 @@ class Kernel:
         axes = self._plan([*self.views, start] if isinstance(start, View) else self.views)
         kept = [axis for axis in axes if target.strides[axis]]
         summed = [axis for axis in axes if axis not in kept]
-        budget = processor().registers // 2 if summed else 4
-        for points in self._sweep(kept, self._blocks(kept, budget, 4 if kept[1:] else _BUSY)):
-            totals = self._sums(term, points, summed)
+        factors = _factors(term)
+        if not summed:
+            result = term if start is NOTHING else multiply_add(factors[0], factors[1], start)
+            Kernel(self.code, self.lanes, {target: result}).assign()
+            return
+        # Two points of a target may be the same number, so it is read at the last moment.
+        late = start is target or self.along in summed
+        blocks = self._blocks(kept, assembly.PROCESSOR.registers // 2, 4 if kept[1:] else _BUSY)
+        for points in self._sweep(kept, blocks):
+            totals = self._sums(factors, NOTHING if late else start, points, summed)
             for point, total in zip(points, totals, strict=True):
-                self.known = {}  # two points of a target may be the same number
-                (before,) = self._evaluate(in_order([start]), [start], point)
+                self.known = {}
+                before = self._value(start if late else NOTHING, point)
                 after = self.code.let(f"fadd {vector(self._width(point))} {before}, {total}")
                 self._store(target, after, point)
 
-    def _sums(self, term: Number, points: list[Point], summed: list[int]) -> list[str]:
+    def _sums(
+        self, factors: Sequence[Number], start: Number, points: list[Point], summed: list[int]
+    ) -> list[str]:
         code, across_lanes = self.code, self.along in summed
         steps = math.prod(self._vectors(axis) for axis in summed)
         chains = max(1, min(_BUSY // len(points), steps // 4))
         widest = min(self.lanes, self.shape[self.along]) if across_lanes else 0
         widths = [widest or self._width(point) for point in points]
-        sums = [[code.variable(vector(w), _NOTHING) for _ in range(chains)] for w in widths]
+        starts = [start, *[NOTHING] * (chains - 1)]
+        sums = [
+            [code.variable(vector(width), self._value(x, point)) for x in starts]
+            for point, width in zip(points, widths, strict=True)
+        ]
         unrolled = steps if steps * len(points) <= _BUSY else chains
         for offsets in self._sweep(summed, self._blocks(summed, unrolled, unrolled)):
             for turn, offset in enumerate(offsets):
                 for point, width, own in zip(points, widths, sums, strict=True):
-                    self._accumulate(own[turn % chains], width, term, point | offset)
+                    self._accumulate(own[turn % chains], width, factors, point | offset)
         totals = []
         for width, own in zip(widths, sums, strict=True):
             parts = [code.let(f"load {vector(width)}, ptr {chain}") for chain in own]
@@ -89,11 +109,12 @@ class Kernel:
             totals.append(self._add_lanes(parts[0], width) if across_lanes else parts[0])
         return totals
 
-    def _accumulate(self, variable: str, width: int, term: Number, point: Point) -> None:
-        is_product = isinstance(term, Tracer) and term.instruction.startswith("fmul ")
-        factors = term.operands if is_product else (term, 1)
-        names = self._evaluate(self.instructions[: -1 if is_product else None], factors, point)
-        a, b = (self._lanes(name, self._width(point), range(width)) for name in names)
+    def _accumulate(
+        self, variable: str, width: int, factors: Sequence[Number], point: Point
+    ) -> None:
+        a, b = (
+            self._lanes(self._value(x, point), self._width(point), range(width)) for x in factors
+        )
         so_far = self.code.let(f"load {vector(width)}, ptr {variable}")
         total = self.code.intrinsic("fmuladd", vector(width), a, b, so_far)
         self.code.do(f"store {vector(width)} {total}, ptr {variable}")
@@ -119,6 +140,7 @@ class Kernel:
         """Choose the axis that goes across lanes. Return the axes to loop over, that one first."""
         axes = [axis for axis in AXES if self.shape[axis] > 1]
         possible = [axis for axis in axes if all(view.is_packed(axis) for view in views)]
+        possible = possible if self.lanes > 1 else []
         self.along = max(possible, key=lambda axis: (axis == ROW, self.shape[axis]), default=-1)
         return sorted(axes, key=lambda axis: axis != self.along)
 
@@ -130,7 +152,7 @@ class Kernel:
 
     def _blocks(self, axes: Sequence[int], budget: int, longest: int) -> list[int]:
         """How many vectors to take at once along each axis: at most `budget` in all."""
-        blocks = []
+        blocks: list[int] = []
         for axis in axes:
             most = budget if blocks else min(budget, longest)
             turns = math.ceil(self._vectors(axis) / most)
@@ -159,6 +181,9 @@ class Kernel:
             yield [Place(None, k, min(width, size - k)) for k in range(done, size, width)]
 
     # Emitting a loop's body
+
+    def _value(self, x: Number, point: Point) -> str:
+        return self._evaluate(in_order([x]), [x], point)[0]
 
     def _evaluate(
         self, instructions: Sequence[Tracer], results: Sequence[Number], point: Point
@@ -215,10 +240,10 @@ class Kernel:
         for axis, place in point.items():
             stride = view.strides[axis]
             offset += stride * place.offset
-            if stride and place.index:
-                key = (pointer, place.index, stride)
+            if stride and place.counter:
+                key = (pointer, place.counter, stride)
                 if key not in self.known:
-                    distance = self.code.let(f"mul nsw i64 {place.index}, {stride}")
+                    distance = self.code.let(f"mul nsw i64 {place.counter}, {stride}")
                     self.known[key] = self.code.element(pointer, distance)
                 pointer = self.known[key]
         return self.code.element(pointer, offset)

@@ -1,20 +1,28 @@
 """The forward and backward passes as machine code: the engine's rules, run on tracers."""
 
 from collections.abc import Collection, Mapping, Sequence
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from tinygrad221 import graph, maths, rules, sweeps
-from tinygrad221.compiler.assembly import Assembly, processor
+from tinygrad221.compiler import assembly
+from tinygrad221.compiler.assembly import Assembly
 from tinygrad221.compiler.bundles import COPY, Bundle, Operand, bundle
-from tinygrad221.compiler.kernels import Kernel
+from tinygrad221.compiler.kernels import NOTHING, Kernel
 from tinygrad221.compiler.memory import Memory, View
 from tinygrad221.compiler.tracers import Tracer
 from tinygrad221.engine import Value, record
 from tinygrad221.maths import SHUT, Number
 
 _FEW_LEAVES = 24  # so few stay in registers, where packing them into vectors only adds delay
+
+
+class _Edge(NamedTuple):
+    operand: View
+    slope: Number
+    per_row: bool  # or else a leaf, whose gradient gathers over many passes
 
 
 class Program:
@@ -38,7 +46,6 @@ class Program:
         ]
         self.bundles = bundle(self.outputs, inputs, given)
         self.rows, self.memory, self.code = rows, Memory(), Assembly()
-        self.row_work = sum(map(_work, self.bundles))
         self.addresses: dict[Value, int] = {}
         self._place(inputs, rows)
         self._per_row = {*inputs, *(node for found in self.bundles for node in found.nodes)}
@@ -48,8 +55,8 @@ class Program:
         leaves = used | dict.fromkeys(trained)
         self.leaves = sorted(leaves, key=lambda leaf: leaf not in self._depends)
         self._place(self.leaves, 1)
-        self.lanes = processor().lanes if rows > 1 or len(self.leaves) > _FEW_LEAVES else 1
-        self._edges: list[tuple[View, list[tuple[View, Number, bool]], bool]] = []
+        self.lanes = assembly.PROCESSOR.lanes if rows > 1 or len(self.leaves) > _FEW_LEAVES else 1
+        self._edges: list[tuple[View, list[_Edge], bool]] = []
 
     def _place(self, nodes: Sequence[Value], rows: int) -> None:
         addresses = self.memory.reserve(len(nodes), rows).tolist()
@@ -94,7 +101,7 @@ class Program:
                 elif type(slope) is Tracer:
                     room = self.view(self.memory.reserve(len(column), self.rows), self.rows)
                     stored[room], slope = slope, room
-                edges.append((operand, slope, column[0][0] in self._per_row))
+                edges.append(_Edge(operand, slope, column[0][0] in self._per_row))
             if found.rule is rules.dot:
                 weights, inputs, bias = operands
                 self.add_up(value, weights * inputs, start=bias)
@@ -104,7 +111,8 @@ class Program:
                 self._depends.update(found.nodes)
                 self._edges.append((value, edges, sweeps.may_be_steep(found.nodes[0])))
 
-    def _read(self, column: Sequence[Operand]) -> View | float:
+    def _read(self, column: Sequence[Operand]) -> Number:
+        """A view of the operands, or a plain number if they are all that same constant."""
         items = [x for operand in column for x in operand]
         constants = [x for x in items if not isinstance(x, Value)]
         if len(constants) == len(items) == len(column) and len(set(map(repr, constants))) == 1:
@@ -141,13 +149,8 @@ class Program:
                 )
                 target = gradient_of(operand, per_row and not is_first)
                 term = maths.quiet_product(grad, slope) if steep else slope * grad
-                self.add_up(target, term, start=-0.0 if is_first else target)
+                self.add_up(target, term, start=NOTHING if is_first else target)
         return distance
-
-
-def _work(found: Bundle) -> int:
-    """Roughly what one row costs, counted in the multiplications of a weighted sum."""
-    return len(found.nodes) * (len(found.operands[0][0]) + 12)
 
 
 def _run_rule(found: Bundle, operands: Sequence[Number]) -> rules.Result:

@@ -65,7 +65,7 @@ def fit(
         _require_count("batch_size", batch_size, least=1)
     if shuffle and seed is None:
         seed = random.getrandbits(64)
-    trainer = Trainer(trace_loss(model, X, y, loss), optimizer, batch_size)
+    trainer = Trainer(*trace_loss(model, X, y, loss), optimizer, batch_size)
     history = History()
     try:
         with _progress_bar(epochs, sys.stderr.isatty() if progress is None else progress) as show:

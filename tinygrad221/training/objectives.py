@@ -14,7 +14,7 @@ from tinygrad221.engine import Value
 from tinygrad221.errors import InputError
 from tinygrad221.losses import loss_of
 from tinygrad221.nn import as_values
-from tinygrad221.training.tiles import Columns, as_array, columns_of
+from tinygrad221.training.tiles import as_array, columns_of
 
 _LINEAR = (None, rules.dot, rules.add, rules.subtract, rules.multiply, rules.negate)
 _READS = {"cross-entropy": "softmax", "binary-cross-entropy": "sigmoid"}
@@ -22,14 +22,14 @@ _READS = {"cross-entropy": "softmax", "binary-cross-entropy": "sigmoid"}
 
 class Objective(NamedTuple):
     loss: Value
-    inputs: Columns
-    targets: Columns
+    inputs: list[Value]
+    targets: list[Value]
 
 
 def trace_loss(
     model: Callable[[Any], Any], X: Any, y: Any, loss: str | Callable[[Any, Any], Any]
-) -> Objective:
-    """Run the model and the loss once, on the first row."""
+) -> tuple[Objective, Floats, Floats]:
+    """Run the model and the loss once, on the first row. Also gives X and y as tables."""
     if not callable(loss):
         require_choice("loss", loss, LOSSES)
     X = as_array(X, "X")
@@ -49,7 +49,7 @@ def trace_loss(
             logits = _logits(loss, outputs)
             targets = columns_of(_targets(loss, y, len(outputs)))
             total = loss_of(loss, logits, outputs, targets.nodes)
-    return Objective(total, inputs, targets)
+    return Objective(total, inputs.nodes, targets.nodes), inputs.table, targets.table
 
 
 def _targets(loss: str, y: Floats, width: int) -> Floats:
@@ -72,11 +72,9 @@ def _require(fine: Any, y: Floats, wanted: str) -> None:
 def _logits(loss: str, outputs: list[Value]) -> list[Value]:
     """What went into the last activation. It is read from the graph, so any model will do."""
     activation, logits = _last_activation(outputs)
-    require_pairing(
-        loss,
-        _READS.get(loss, "") or activation if activation == "linear" else activation,
-        len(outputs),
-    )
+    if activation == "linear":  # then the outputs are the logits
+        activation = _READS.get(loss, activation)
+    require_pairing(loss, activation, len(outputs))
     return logits
 
 

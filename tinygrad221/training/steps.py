@@ -1,110 +1,163 @@
 """Training as machine code: the gradient of some rows, the optimiser's step, and whole epochs."""
 
 import copy
-import ctypes
-from collections.abc import Callable
+import functools
+import math
+from collections.abc import Hashable
+from dataclasses import dataclass, field
 
+from tinygrad221 import graph, rules
+from tinygrad221.compiler.assembly import MEMORY
 from tinygrad221.compiler.programs import Program
 from tinygrad221.compiler.tracers import Tracer
-from tinygrad221.errors import InputError
-from tinygrad221.maths import Number
-from tinygrad221.optim import Optimizer
+from tinygrad221.engine import Value
+from tinygrad221.optim import SGD, Adam, Optimizer
+from tinygrad221.training import sharing
 from tinygrad221.training.objectives import Objective
-from tinygrad221.training.tiles import table_row, tile_row, tile_rows
+from tinygrad221.training.sharing import TABLES
+from tinygrad221.training.tiles import table_row, tile_row, tile_rows, work_per_row
 
-# Rows `first` to `last` of the tables X and y, taken in the given order.
-_ROWS = "ptr noalias %X", "ptr noalias %y", "ptr noalias %order", "i64 %first", "i64 %last"
-_ROW_TYPES = *[ctypes.c_void_p] * 3, *[ctypes.c_int64] * 2
+_WORK_TO_SHARE, _ROWS_TO_SHARE = 50_000, 128  # below either, handing over costs what it saves
+
+
+@dataclass(frozen=True)
+class _Recipe:
+    """Two recipes are equal if they give the same machine code."""
+
+    objective: Objective = field(compare=False)
+    optimizer: Optimizer = field(compare=False)
+    batch: int
+    fingerprint: Hashable
+
+
+def compile_steps(objective: Objective, optimizer: Optimizer, batch: int) -> "Steps":
+    """Calling `fit` again on the same model costs only the tracing."""
+    return _remembered(_Recipe(objective, optimizer, batch, _fingerprint(objective, optimizer)))
+
+
+@functools.lru_cache(maxsize=4)
+def _remembered(recipe: _Recipe) -> "Steps":
+    return Steps(recipe.objective, recipe.optimizer, recipe.batch)
+
+
+def _fingerprint(objective: Objective, optimizer: Optimizer) -> Hashable:
+    nodes = graph.inner_nodes(objective.loss)
+    used = [node._operation.rule for node in nodes]
+    if type(optimizer) not in (SGD, Adam) or any(r.__module__ != rules.__name__ for r in used if r):
+        return object()  # a user's own rule may read anything, so it is always traced again
+    made = [*objective.inputs, *objective.targets, *nodes]
+    positions = {node: position for position, node in enumerate(made)}
+    wiring = [
+        positions.get(x, id(x)) if isinstance(x, Value) else repr(x)
+        for node in nodes
+        for x in (*graph.operands(node), "end")
+    ]
+    settings = [getattr(optimizer, name, None) for name in ("momentum", "betas", "eps")]
+    sizes = len(objective.inputs), len(objective.targets), len(optimizer.state[0])
+    root = positions.get(objective.loss, id(objective.loss))
+    return (*used, *wiring, root), tuple(map(id, optimizer.parameters)), repr(settings), sizes
 
 
 class Steps:
-    """Emits the code, and knows where in memory it keeps the state of training."""
+    """The compiled `epochs` and `help`, and the addresses of the state of training."""
 
     def __init__(self, objective: Objective, optimizer: Optimizer, batch: int) -> None:
         self.objective, self.optimizer, self.batch = objective, optimizer, batch
-        inputs = [*objective.inputs.nodes, *objective.targets.nodes]
-        rows = tile_rows(batch, [objective.loss])
+        self.row_work = work_per_row([objective.loss])
+        is_shared = batch >= _ROWS_TO_SHARE and batch * self.row_work >= _WORK_TO_SHARE
+        self.share = math.ceil(batch / 2) if is_shared else batch
+        inputs = [*objective.inputs, *objective.targets]
+        rows = tile_rows(self.share, [objective.loss])
         self.program = program = Program([objective.loss], inputs, rows, optimizer.parameters)
-        count = len(optimizer.parameters)
-        self.weights = program.addresses_of(program.leaves[:count])
-        self.state = [program.memory.reserve(count) for _ in optimizer.state[0]]
+        self.code = program.code
+        self.weights = program.addresses_of(program.leaves[: len(optimizer.parameters)])
+        self.state = [program.memory.reserve(len(self.weights)) for _ in optimizer.state[0]]
         self.lr, self.steps, self.loss = program.memory.reserve(3).tolist()
+        self._define_gradient()
+        if is_shared:
+            sharing.define_help(self.code)
+        self._define_epochs()
+        self.epochs = self.code.compile("epochs")
+        self.help = self.code.compile("help") if is_shared else None
 
-    def compile_epochs(self) -> Callable[..., None]:
-        """Run `epochs` epochs, adding to `losses`. Each finds its order `spacing` further on."""
-        program, code = self.program, self.program.code
-        parameters = *_ROWS, "ptr noalias %losses", "i64 %epochs", "i64 %spacing"
-        with code.function("epochs", *parameters), code.loop(0, "%epochs") as epoch:
-            order = code.element("%order", code.let(f"mul i64 {epoch}, %spacing"))
-            with code.loop("%first", "%last", self.batch) as first:
-                last = code.let(f"add nsw i64 {first}, {self.batch}")
-                if self.batch > 1:
-                    last = code.intrinsic("smin", "i64", last, "%last")
-                self._gradient(order, first, last)
+    def _define_epochs(self) -> None:
+        """Each epoch takes `count` rows in the given order. The next order is `spacing` further."""
+        program, code = self.program, self.code
+        more = "ptr %other", "ptr noalias %losses", "i64 %epochs", "i64 %count", "i64 %spacing"
+        with code.function("epochs", MEMORY, *TABLES, *more), code.loop(0, "%epochs") as epoch:
+            start = code.let(f"mul nsw i64 {epoch}, %spacing")
+            stop = code.let(f"add nsw i64 {start}, %count")
+            with code.loop(start, stop, self.batch) as first:
+                last = self._ahead(first, self.batch, stop)
+                if self.share < self.batch:
+                    self._shared_gradient(first, last)
+                else:
+                    sharing.call(code, "gradient", "%memory", first, last)
                 self._step(code.let(f"sub i64 {last}, {first}"))
-            loss, total = program.view([self.loss]), table_row(program, "%losses", epoch, 1)
-            program.assign({total: total + loss, loss: 0})
-        return code.compile("epochs", *_ROW_TYPES, ctypes.c_void_p, *[ctypes.c_int64] * 2)
+                sharing.return_if_stopped(code)
+            loss = program.view([self.loss])
+            program.assign({table_row(program, "%losses", epoch, 1): loss, loss: 0})
 
-    def compile_halves(self) -> tuple[Callable[..., None], Callable[..., None]]:
-        """The gradient and the step apart, for a batch that several threads share."""
-        code = self.program.code
-        with code.function("gradient", *_ROWS):
-            self._gradient("%order", "%first", "%last")
-        with code.function("step", "i64 %count"):
-            self._step("%count")
-        return code.compile("gradient", *_ROW_TYPES), code.compile("step", ctypes.c_int64)
-
-    def _gradient(self, order: str, first: str, last: str) -> None:
-        """Add these rows' losses and gradients to those in memory."""
+    def _shared_gradient(self, first: str, last: str) -> None:
         program = self.program
-        if self.batch <= program.rows:
-            self._tile(order, first, last)
-            return
-        with program.code.loop(first, last, program.rows) as start:
-            self._tile(order, start, last)
+        program.assign({program.view(self.weights, base="%other"): program.view(self.weights)})
+        sharing.share_gradient(self.code, first, self._ahead(first, self.share, last), last)
+        for sums in self.gradients, [self.loss]:
+            mine, theirs = program.view(sums), program.view(sums, base="%other")
+            program.assign({mine: mine + theirs, theirs: 0})
 
-    def _tile(self, order: str, start: str, last: str) -> None:
+    def _define_gradient(self) -> None:
+        """Add the losses and gradients of rows `first` to `last` to those in memory."""
+        code, rows = self.code, self.program.rows
+        parameters = MEMORY, *TABLES, "i64 %first", "i64 %last"
+        with code.function("gradient", *parameters, linkage="internal"):
+            if self.share <= rows:
+                self._tile("%first")
+                return
+            with code.loop("%first", "%last", rows) as start:
+                sharing.return_if_stopped(code)
+                self._tile(start)
+
+    def _tile(self, start: str) -> None:
         """A tile that is not full repeats the last row, which then counts for 0."""
-        program, code = self.program, self.program.code
-        counts = program.memory.reserve(1, program.rows)
-        final = code.let(f"sub nsw i64 {last}, 1")
+        program, code = self.program, self.code
+        counts, final = program.memory.reserve(1, program.rows), code.let("sub nsw i64 %last, 1")
         with code.loop(0, program.rows) as row:
             position = code.let(f"add nsw i64 {start}, {row}")
-            entry = code.element(order, code.intrinsic("smin", "i64", position, final))
+            entry = code.element("%order", code.intrinsic("smin", "i64", position, final))
             chosen = code.let(f"load i64, ptr {entry}")
             for name, columns in ("%X", self.objective.inputs), ("%y", self.objective.targets):
-                source = table_row(program, name, chosen, len(columns.nodes))
-                program.assign(
-                    {tile_row(program, program.addresses_of(columns.nodes), row): source}
-                )
-            is_real = code.let(f"icmp slt i64 {position}, {last}")
-            count = code.let(f"select i1 {is_real}, double 1.0, double 0.0")
-            code.do(
-                f"store double {count}, ptr {code.element(code.element('%memory', row), counts[0])}"
-            )
+                source = table_row(program, name, chosen, len(columns))
+                program.assign({tile_row(program, program.addresses_of(columns), row): source})
+            is_real = code.let(f"icmp slt i64 {position}, %last")
+            program.assign({tile_row(program, counts.tolist(), row): self._traced("i1", is_real)})
         seed = program.view(counts, program.rows) if program.rows > 1 else 1.0
         program.forward()
-        total = program.view([self.loss])
         loss = program.view(program.addresses_of(program.outputs), program.rows)
+        total = program.view([self.loss])
         program.add_up(total, seed * loss, start=total)
         distance = program.backward(seed)
         self.gradients = [address + distance for address in self.weights]
 
     def _step(self, count: str) -> None:
-        """`Optimizer.step`, then `zero_grad`."""
+        """`Optimizer.step` on the mean gradient of `count` rows, then `zero_grad`."""
         program, optimizer = self.program, copy.copy(self.optimizer)
-        optimizer.lr = program.view([self.lr])  # type: ignore[assignment]
+        vars(optimizer)["lr"] = program.view([self.lr])  # so that a new rate needs no compiling
         steps = program.view([self.steps])
-        share = Tracer(
-            f"bitcast double {program.code.let(f'sitofp i64 {count} to double')} to {{floats}}"
-        )
-        shared: list[Number] = [1 / share, *optimizer.rates(steps + 1)]
+        shared = [1 / self._traced("i64", count), *optimizer.rates(steps + 1)]
         stored = [program.view([address]) for address in program.memory.reserve(len(shared))]
         program.assign({steps: steps + 1, **dict(zip(stored, shared, strict=True))})
+        (per_row, *rates), state = stored, [program.view(addresses) for addresses in self.state]
         weights, gradients = program.view(self.weights), program.view(self.gradients)
-        state = [program.view(addresses) for addresses in self.state]
-        mean = gradients * stored[0] if self.batch > 1 else gradients
-        change, *remembered = optimizer.update(tuple(stored[1:]), mean, *state)
+        mean = gradients * per_row if self.batch > 1 else gradients
+        change, *remembered = optimizer.update(tuple(rates), mean, *state)
         updated = dict(zip(state, remembered, strict=True))
         program.assign({weights: weights + change, gradients: 0, **updated})
+
+    def _traced(self, kind: str, integer: str) -> Tracer:
+        number = self.code.let(f"uitofp {kind} {integer} to double")
+        return Tracer(f"bitcast double {number} to {{floats}}")
+
+    def _ahead(self, first: str, distance: int, limit: str) -> str:
+        ahead = self.code.let(f"add nsw i64 {first}, {distance}")
+        return ahead if distance == 1 else self.code.intrinsic("smin", "i64", ahead, limit)

@@ -1,22 +1,22 @@
 """Running a table through a program, a tile of rows at a time."""
 
-import ctypes
 import math
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from tinygrad221.compiler.assembly import processor
+from tinygrad221 import graph
+from tinygrad221.compiler import assembly
+from tinygrad221.compiler.assembly import MEMORY
 from tinygrad221.compiler.functions import recording
 from tinygrad221.compiler.memory import Floats, View
 from tinygrad221.compiler.programs import Program
 from tinygrad221.engine import Value
 from tinygrad221.errors import InputError
-from tinygrad221 import graph
 from tinygrad221.trees import flatten
 
-WORK_PER_CALL = 100_000_000  # operations between two chances for Python to notice Ctrl-C
+WORK_PER_CALL = 500_000_000  # some hundredths of a second
 _MOST_ROWS, _MOST_NUMBERS = 128, 32_768  # in one tile, so that it stays in the cache
 
 
@@ -49,10 +49,15 @@ def columns_of(array: Floats) -> Columns:
 
 def tile_rows(batch: int, outputs: Sequence[Value]) -> int:
     """How many rows to compute at once: whole vectors, and a batch in equal parts."""
-    lanes = min(processor().lanes, 2 ** math.ceil(math.log2(batch)))
+    lanes = min(assembly.PROCESSOR.lanes, 2 ** math.ceil(math.log2(batch)))
     most = min(_MOST_ROWS, _MOST_NUMBERS // (1 + len(graph.inner_nodes(*outputs))))
     tiles = math.ceil(batch / max(lanes, most - most % lanes))
     return lanes * math.ceil(batch / tiles / lanes)
+
+
+def work_per_row(outputs: Sequence[Value]) -> int:
+    """Roughly what a row costs, counted in the terms of a weighted sum."""
+    return 1 + sum(12 + len(graph.inputs(node)) // 2 for node in graph.inner_nodes(*outputs))
 
 
 def table_row(program: Program, table: str, row: str, width: int) -> View:
@@ -80,7 +85,7 @@ def apply_to_rows(model: Callable[[Any], Any], X: Any) -> Floats:
     rows = tile_rows(_MOST_ROWS, [x for x in outputs if isinstance(x, Value)])
     program = Program(outputs, inputs.nodes, rows)
     code = program.code
-    parameters = "ptr noalias %X", "ptr noalias %answers", "i64 %first", "i64 %last"
+    parameters = MEMORY, "ptr noalias %X", "ptr noalias %answers", "i64 %first", "i64 %last"
     with code.function("run", *parameters), code.loop("%first", "%last", rows) as start:
         filled = code.intrinsic("smin", "i64", code.let(f"sub i64 %last, {start}"), str(rows))
         with code.loop(0, filled) as row:
@@ -94,10 +99,10 @@ def apply_to_rows(model: Callable[[Any], Any], X: Any) -> Floats:
                 program, "%answers", code.let(f"add i64 {start}, {row}"), len(outputs)
             )
             program.assign({target: tile_row(program, program.addresses_of(program.outputs), row)})
-    run = code.compile("run", *[ctypes.c_void_p] * 2, *[ctypes.c_int64] * 2)
+    run = code.compile("run")
     memory, answers = start_memory(program), np.empty((count, *np.shape(result)))
     pointers = [array.ctypes.data for array in (memory, inputs.table, answers)]
-    stride = rows * math.ceil(WORK_PER_CALL / (rows * program.row_work))
+    stride = rows * math.ceil(WORK_PER_CALL / (rows * work_per_row(program.outputs)))
     for first in range(0, count, stride):
         run(*pointers, first, min(first + stride, count))
     return answers

@@ -1,0 +1,244 @@
+import copy
+import math
+import random
+import signal
+import threading
+
+import numpy as np
+import pytest
+
+from tinygrad221 import MLP, SGD, Adam, Value, fit
+from tinygrad221.nn import Layer, Module
+from tinygrad221.training import DivergenceError, predict
+
+OPTIMIZERS = {
+    "sgd": lambda net: SGD(net.parameters(), 0.05),
+    "momentum": lambda net: SGD(net.parameters(), 0.05, momentum=0.9),
+    "adam": lambda net: Adam(net.parameters(), 0.01),
+}
+
+
+@pytest.fixture(autouse=True)
+def seeded():
+    random.seed(0)
+
+
+def table(rows, inputs, outputs):
+    draw = np.random.default_rng(1)
+    return draw.normal(size=(rows, inputs)), draw.uniform(size=(rows, outputs))
+
+
+def weights(net):
+    return [p.data for p in net.parameters()]
+
+
+def train_eagerly(row_loss, X, y, optimizer, epochs, batch=None):
+    rows, losses = list(zip(X.tolist(), y.tolist(), strict=True)), []
+    batch = batch or len(rows)
+    for _ in range(epochs):
+        losses.append(0)
+        for start in range(0, len(rows), batch):
+            terms = [row_loss(*row) for row in rows[start : start + batch]]
+            optimizer.zero_grad()
+            (sum(terms) / len(terms)).backward()
+            optimizer.step()
+            losses[-1] += sum(term.data for term in terms) / len(rows)
+    return losses
+
+
+@pytest.mark.parametrize(
+    ("shape", "activation", "output", "loss", "optimizer", "rows", "batch"),
+    [
+        ([2, 2, 1], "sigmoid", "sigmoid", "half-squared", "sgd", 4, None),
+        ([2, 2, 1], "sigmoid", "sigmoid", "binary-cross-entropy", "momentum", 5, 1),
+        ([3, 5, 2], "tanh", "linear", "squared", "adam", 13, 5),
+        ([3, 19, 11, 3], "relu", "softmax", "cross-entropy", "adam", 7, 1),
+        ([3, 19, 11, 3], "leaky-relu", "softmax", "mean-squared", "momentum", 9, 2),
+        ([1, 1, 1], "tanh", "tanh", "absolute", "sgd", 1, 10),
+        ([9, 21, 2], "tanh", "sigmoid", "binary-cross-entropy", "adam", 333, None),  # two threads
+        ([9, 21, 2], "relu", "softmax", "cross-entropy", "sgd", 333, 150),  # and a short last batch
+    ],
+)
+def test_fit_equals_an_eager_loop(shape, activation, output, loss, optimizer, rows, batch):
+    net = MLP(shape[0], shape[1:], activation, output)
+    twin, (X, y), make = copy.deepcopy(net), table(rows, shape[0], shape[-1]), OPTIMIZERS[optimizer]
+    history = fit(net, X, y, loss=loss, optimizer=make(net), epochs=2, batch_size=batch)
+    losses = train_eagerly(lambda x, t: twin.loss(x, t, loss), X, y, make(twin), 2, batch)
+    assert history.losses == pytest.approx(losses, rel=1e-11)
+    assert weights(net) == pytest.approx(weights(twin), rel=1e-9, abs=1e-11)
+    assert predict(net, X).ravel() == pytest.approx(
+        [a.data for x in X for a in twin.trace(x)[-1].a]
+    )
+
+
+@pytest.mark.parametrize("name", OPTIMIZERS)
+def test_state_rate_and_weights_carry_on_between_fit_and_eager_steps(name):
+    net, (X, y) = MLP(2, [3, 1], "tanh"), table(6, 2, 1)
+    twin = copy.deepcopy(net)
+    mixed, eager = OPTIMIZERS[name](net), OPTIMIZERS[name](twin)
+    for compiled in (True, False, True, True):
+        if compiled:
+            fit(net, X, y, loss="half-squared", optimizer=mixed, epochs=2)
+        else:
+            train_eagerly(net.loss, X, y, mixed, 2)
+        train_eagerly(twin.loss, X, y, eager, 2)
+        for model, optimizer in (net, mixed), (twin, eager):
+            optimizer.lr /= 2
+            model.parameters()[0].data += 0.1
+    assert weights(net) == pytest.approx(weights(twin), rel=1e-11)
+    assert mixed.steps == 8
+
+
+def test_a_second_fit_sees_every_change():
+    w, scale = Value(1.0), 2
+
+    def gradient(**options):
+        optimizer = SGD([w], lr=0, **options)
+        fit(lambda x: w * x * scale, [1], None, loss="output", optimizer=optimizer, epochs=2)
+        return optimizer.state[0][0]
+
+    assert (gradient(momentum=1), gradient(momentum=0.5)) == (4, 3)
+    scale = 3
+    assert gradient(momentum=1) == 6
+    scale = Value(4.0)
+    assert gradient(momentum=1) == 8
+    scale = Value(5.0)
+    assert gradient(momentum=1) == 10
+
+
+class Residual(Module):
+    """A skip connection, a user's own loop, and a weight that is used twice."""
+
+    def __init__(self):
+        self.layer, self.w = Layer(2, 2, activation="tanh"), [Value(0.3), Value(-0.2)]
+
+    def __call__(self, x):
+        return (
+            sum(w * (h + xi) for w, h, xi in zip(self.w, self.layer(x), x, strict=True)) * self.w[0]
+        )
+
+    def parameters(self):
+        return self.layer.parameters() + self.w
+
+
+@pytest.mark.parametrize("batch", [1, None])
+def test_any_module_with_any_loss_and_frozen_weights(batch):
+    def hinge(model):
+        return lambda score, t: (1 - t * score).relu() + 0.1 * sum(w * w for w in model.w)
+
+    net, (X, y) = Residual(), table(10, 2, 1)
+    twin, y = copy.deepcopy(net), np.sign(y.ravel() - 0.5)
+    optimizer = SGD(net.parameters()[2:], 0.1)
+    fit(net, X.tolist(), list(y), loss=hinge(net), optimizer=optimizer, epochs=3, batch_size=batch)
+    optimizer = SGD(twin.parameters()[2:], 0.1)
+    train_eagerly(lambda x, t: hinge(twin)(twin(x), t), X, y, optimizer, 3, batch)
+    assert weights(net) == pytest.approx(weights(twin), rel=1e-12)
+
+
+@pytest.mark.parametrize(
+    ("output", "loss", "rows", "y"),
+    [
+        ("linear", "cross-entropy", [[1000], [-1000]], [1]),
+        ("softmax", "cross-entropy", [[1000], [-1000]], [[0, 1]]),
+        ("linear", "binary-cross-entropy", [[2000]], [0]),
+        ("sigmoid", "binary-cross-entropy", [[2000]], [[False]]),
+    ],
+)
+def test_cross_entropies_read_the_logits(output, loss, rows, y):
+    net = MLP.from_weights([rows], activation="linear", output=output)
+    history = fit(net, [[1]], y, loss=loss, optimizer=SGD(net.parameters(), 1), epochs=1)
+    assert history.losses == [2000]
+    assert weights(net) == [w - math.copysign(1, w) for (w,) in rows]
+
+
+def test_xor_is_learnt():
+    net, X = MLP(2, [4, 1], "tanh", "sigmoid"), [[0, 0], [0, 1], [1, 0], [1, 1]]
+    optimizer = Adam(net.parameters(), 0.05)
+    fit(net, X, [0, 1, 1, 0], loss="binary-cross-entropy", optimizer=optimizer, epochs=500)
+    assert [net(x).data for x in X] == pytest.approx([0, 1, 1, 0], abs=0.01)
+
+
+def test_shuffling_takes_every_row_once_and_a_seed_repeats_it():
+    def run(**options):
+        w = Value(0.0)
+        optimizer = SGD([w], lr=0, momentum=0.5)  # its state tells the order of the rows
+        options |= {"loss": "output", "optimizer": optimizer, "epochs": 3, "batch_size": 1}
+        assert fit(lambda x: w * x + x, range(9), None, **options).losses == [4, 4, 4]
+        return optimizer.state[0][0]
+
+    assert run(shuffle=True, seed=1) == run(shuffle=True, seed=1) != run(shuffle=True, seed=2)
+    first, second = run(shuffle=True), run(shuffle=True)
+    random.seed(0)
+    assert run(shuffle=True) == first != second != run()
+
+
+def test_two_threads_give_the_same_digits_every_time():
+    net, (X, y), found = MLP(4, [16, 1], "tanh"), table(1000, 4, 1), set()
+    for twin in [copy.deepcopy(net) for _ in range(4)]:
+        fit(twin, X, y, loss="squared", optimizer=SGD(twin.parameters(), 0.01), epochs=300)
+        found.add(tuple(weights(twin)))
+    assert len(found) == 1
+
+
+def test_divergence_names_the_epoch_and_keeps_finite_weights():
+    w = Value(1.0)  # each epoch multiplies it by -1024, so w² overflows when w is 2**520
+    optimizer = SGD([w], lr=1025)
+    with pytest.raises(DivergenceError, match=r"epoch 53.*learning rate below 1025") as caught:
+        fit(lambda x: w * x, [1], [0], loss="half-squared", optimizer=optimizer, epochs=1000)
+    assert (w.data, optimizer.steps, len(caught.value.history.losses)) == (2.0**520, 52, 52)
+
+
+@pytest.mark.parametrize("batch", [1, None])
+def test_ctrl_c_stops_at_a_whole_epoch(batch):
+    w = Value(0.0)
+    optimizer, X = SGD([w], lr=1), np.ones(5000)
+    options = {"loss": "output", "optimizer": optimizer, "batch_size": batch}
+    fit(lambda x: w * x, X, None, epochs=1, **options)
+    threads = threading.active_count()
+    timer = threading.Timer(0.2, signal.raise_signal, [signal.SIGINT])
+    timer.start()
+    with pytest.raises(KeyboardInterrupt):
+        fit(lambda x: w * x, X, None, epochs=10**12, **options)
+    timer.join()
+    assert w.data == pytest.approx(-optimizer.steps)
+    assert optimizer.steps % (5000 if batch else 1) == 0
+    assert threading.active_count() == threads
+
+
+def test_progress_goes_to_standard_error(capsys):
+    w = Value(1.0)
+    options = {"loss": "squared", "optimizer": SGD([w], 0.1), "epochs": 7}
+    fit(lambda x: w * x, [1], [0], **options)
+    assert capsys.readouterr() == ("", "")
+    fit(lambda x: w * x, [1], [0], progress=True, **options)
+    out, err = capsys.readouterr()
+    assert not out and "7/7" in err
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"X": [[1, 2], [3]]}, "X must hold plain numbers"),
+        ({"X": [[1, 2], [3, math.nan]]}, r"X\[1, 1\] is nan"),
+        ({"X": [[1, 2, 3]] * 2}, "Expected 2 inputs, got 3"),
+        ({"X": [], "y": []}, "X has no rows"),
+        ({"y": [0]}, "X has 2 rows but y has 1"),
+        ({"y": [0, 3]}, r"y\[1\] is 3.0, which is not a class from 0 to 2"),
+        ({"y": [[0, 1]] * 2}, "2 targets for 3 outputs"),
+        ({"y": [[0, 1, -1]] * 2}, "not a target from 0 to 1"),
+        ({"loss": "mse"}, "Unknown loss"),
+        ({"loss": "binary-cross-entropy"}, "needs a sigmoid output"),
+        ({"model": MLP(2, [3], output="relu")}, "last layer is 3 × relu"),
+        ({"loss": lambda outputs, t: outputs}, "one number, not 3"),
+        ({"loss": lambda outputs, t: outputs[0] if t else outputs[1]}, "branching"),
+        ({"optimizer": SGD([Value(1)], 0.1)}, "none of the optimiser's parameters"),
+        ({"optimizer": "adam"}, "needs an optimiser"),
+        ({"epochs": -1}, "epochs must be"),
+        ({"batch_size": 0}, "batch_size must be"),
+    ],
+)
+def test_bad_arguments(change, message):
+    net = MLP(2, [3], output="softmax")
+    good = {"model": net, "X": [[1, 2], [3, 4]], "y": [0, 2], "loss": "cross-entropy", "epochs": 1}
+    with pytest.raises((TypeError, ValueError), match=message):
+        fit(**{**good, "optimizer": SGD(net.parameters(), 0.1), **change})

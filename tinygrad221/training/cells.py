@@ -1,0 +1,129 @@
+"""Reading a table's columns as numbers or as class names."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from contextlib import suppress
+from operator import itemgetter
+from typing import NoReturn
+
+import numpy as np
+
+from tinygrad221.compiler.memory import Floats
+from tinygrad221.errors import InputError, did_you_mean
+from tinygrad221.numerals import parse_number
+from tinygrad221.tables import Table
+
+_OTHER_MARK = {".": ",", ",": "."}
+_GROUPED_BY = {
+    mark: re.compile(rf"[+−-]?[1-9]\d{{0,2}}([{mark}]\d{{3}})+([{other}]\d*)?")
+    for mark, other in _OTHER_MARK.items()
+}
+_GROUPING_SPACE = re.compile(r"(?<=\d)[\s'’](?=\d{3}(?!\d))")
+_NO_VALUE = frozenset({"", "?", "n/a", "#n/a", "nan", "null"})
+
+
+def plain(name: str) -> str:
+    """Names match whatever their letter case and spacing."""
+    return " ".join(name.replace("_", " ").casefold().split())
+
+
+def is_number(cell: str) -> bool:
+    return any(np.isfinite(_number(cell, mark)) for mark in _OTHER_MARK)
+
+
+class Cells:
+    """A table's columns, by position. `decimal` is the decimal mark, if the user has said."""
+
+    def __init__(self, table: Table, decimal: str | None = None) -> None:
+        self.table, self.decimal = table, decimal
+        self.marks: set[str] = set()  # the decimal marks that `numbers` has met
+        if not table.rows:
+            raise InputError(f"{table.source} has a header but no rows.")
+
+    def find(self, name: str) -> int:
+        header = self.table.header
+        found = [k for k, known in enumerate(header) if known == name] or [
+            k for k, known in enumerate(header) if plain(known) == plain(name)
+        ]
+        if len(found) == 1:
+            return found[0]
+        if found:
+            raise InputError(f"{self.table.source} has {len(found)} columns named {name!r}.")
+        raise InputError(
+            f"{self.table.source} has no column {name!r}.{did_you_mean(name, header)} "
+            f"Its header starts: {', '.join(map(repr, header[:12]))}."
+        )
+
+    def text(self, column: int) -> list[str]:
+        return list(map(itemgetter(column), self.table.rows))
+
+    def numbers(self, columns: Sequence[int]) -> Floats:
+        """1,234 is read as the other cells suggest: first in its column, then in the rest."""
+        texts = [self.text(column) for column in columns]
+        evidence = [_evident_marks(cells) for cells in texts]
+        self.marks = self.marks.union(*evidence)
+        found = np.empty((len(self.table.rows), len(columns)))
+        for k, (column, cells, marks) in enumerate(zip(columns, texts, evidence, strict=True)):
+            found[:, k] = _parse(cells, self._mark(column, cells, marks or self.marks))
+        if not np.isfinite(found).all():
+            row, k = np.argwhere(~np.isfinite(found))[0]
+            self._refuse(row, columns[k], "is not a number")
+        return found
+
+    def _mark(self, column: int, cells: list[str], marks: set[str]) -> str:
+        if self.decimal or len(marks) == 1:
+            return self.decimal or min(marks)
+        for row, cell in enumerate(cells):
+            if cell.count(",") == 1 and "." not in cell and _GROUPED_BY[","].fullmatch(cell):
+                advice = "Say which mark is decimal: --decimal comma, or --decimal point"
+                self._refuse(row, column, f"can be read in two ways. {advice}")
+        return "."
+
+    def classes(self, column: int) -> tuple[list[str], Floats]:
+        """The class names, each in its most common spelling, and each row's class."""
+        cells = self.text(column)
+        keys: dict[str, tuple[float, str]] = {}  # numbers sort by size, and before words
+        names: dict[tuple[float, str], str] = {}
+        for cell, _ in Counter(cells).most_common():
+            if cell.casefold() in _NO_VALUE:
+                self._refuse(cells.index(cell), column, "is not a class")
+            number = _number(cell, self.decimal or ".")
+            keys[cell] = (number, "") if np.isfinite(number) else (np.inf, plain(cell))
+            names.setdefault(keys[cell], f"{number:.15g}" if np.isfinite(number) else cell)
+        positions = {key: position for position, key in enumerate(sorted(names))}
+        rows = np.array([positions[keys[cell]] for cell in cells], dtype=float)
+        return [names[key] for key in positions], rows
+
+    def _refuse(self, row: int, column: int, reason: str) -> NoReturn:
+        table, cell = self.table, self.table.rows[row][column]
+        where = f"{table.source}, row {table.lines[row]}, column {table.header[column]!r}"
+        raise InputError(f"{where}: {cell[:40]!r} {reason}." if cell else f"{where} is empty.")
+
+
+def _evident_marks(cells: list[str]) -> set[str]:
+    """Those that appear where they cannot be grouping thousands."""
+    whole = "".join(cells)
+    return {
+        mark
+        for mark, grouped in _GROUPED_BY.items()
+        if mark in whole and any(mark in cell and not grouped.fullmatch(cell) for cell in cells)
+    }
+
+
+def _parse(cells: list[str], mark: str) -> list[float]:
+    if _OTHER_MARK[mark] not in "".join(cells):
+        with suppress(ValueError):  # tidy numbers, at ten times the speed
+            return list(map(float, cells if mark == "." else [c.replace(",", ".") for c in cells]))
+    return [_number(cell, mark) for cell in cells]
+
+
+def _number(cell: str, mark: str) -> float:
+    """NaN if the cell is no number."""
+    cell, other = _GROUPING_SPACE.sub("", cell), _OTHER_MARK[mark]
+    try:
+        return float(
+            parse_number(cell.replace(other, "") if _GROUPED_BY[other].fullmatch(cell) else cell)
+        )
+    except InputError:
+        return np.nan
