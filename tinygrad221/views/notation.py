@@ -94,7 +94,7 @@ def aligned_rows(equation: Equation) -> Iterator[str]:
         if used and used + _length(stage) > ROW_LENGTH:
             yield row
             row, used = "&", 0
-        for index, term in enumerate([f"= {stage}"] if style is LATEX else _terms(f"= {stage}")):
+        for index, term in enumerate([f"= {stage}"] if style is LATEX else terms(f"= {stage}")):
             if index and used + _length(term) > ROW_LENGTH:
                 yield row
                 row, used = r"&\quad ", 0
@@ -110,7 +110,7 @@ def _length(formula: str) -> int:
     return len(re.sub(r"[{}_^]| (?![+-])", "", re.sub(r"\\[a-zA-Z]+", "x", bare)))
 
 
-def _terms(formula: str) -> Iterator[str]:
+def terms(formula: str) -> Iterator[str]:
     """Pieces that start at an operator, and that leave no brace open."""
     term = ""
     for piece in re.split(
