@@ -50,6 +50,11 @@ class Answer:
         gap = abs(self.value - self.exact)
         return gap <= self.unit / 2 or gap <= self._noise
 
+    @property
+    def sign_against_exact(self) -> float:
+        """Negative if it has the opposite sign to the exact value."""
+        return float(self.value.compare(0)) * float(self.exact.compare(0))
+
     @cached_property
     def _noise(self) -> float:
         cancelled = abs(self.value) < _FLOAT_ZERO and not self.exact
@@ -66,8 +71,14 @@ class Answer:
     def fits(self, prediction: Interval) -> bool:
         return prediction.low <= self.window.high and self.window.low <= prediction.high
 
-    def carried(self, prediction: Interval) -> Interval:
-        """What later lines may have used: this as typed, or with more of its digits."""
+    @cached_property
+    def decimals(self) -> int:
+        return -self.unit.adjusted() if self.unit else 15
+
+    def carried(self, prediction: Interval) -> Interval | None:
+        """If it fits, what later lines may have used: it as typed, or with more of its digits."""
+        if not self.fits(prediction):
+            return None
         low, high = max(prediction.low, self.window.low), min(prediction.high, self.window.high)
         if (grain := float(self.unit) / 10) > 1e-300:  # any longer rounding lies within these
             low, high = (

@@ -66,7 +66,7 @@ class Calculation:
             recipe = self.recipe(place, variant)
             return calculate(recipe.formula, {k: known[x] for k, x in recipe.operands.items()})
 
-        settle(places, known, lambda place: self.recipe(place, variant), work_out)
+        settle(places, known, lambda x: self.recipe(x, variant).operands.values(), work_out)
         return known
 
     def _recipe(self, place: Place, variant: Variant) -> Recipe:
@@ -89,14 +89,14 @@ class Calculation:
 def settle(
     places: Iterable[Place],
     known: MutableMapping[Place, T],
-    recipe_of: Callable[[Place], Recipe],
+    operands_of: Callable[[Place], Iterable[Place]],
     work_out: Callable[[Place], T],
 ) -> None:
     """Add `places` to `known`, each after all that it needs. No recursion: steps may be many."""
     waiting = [place for place in places if place not in known]
     while waiting:
         place = waiting[-1]
-        if missing := [x for x in recipe_of(place).operands.values() if x not in known]:
+        if missing := [x for x in operands_of(place) if x not in known]:
             waiting += missing
         elif waiting.pop() not in known:
             known[place] = work_out(place)

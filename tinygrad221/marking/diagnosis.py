@@ -1,25 +1,24 @@
 """Finding the wrong lines of a sheet, and the known mistakes that produce them."""
 
-import math
 from collections.abc import Iterator, Sequence
 
 from tinygrad221.marking.calculation import Place
+from tinygrad221.marking.habits import BIT, UNROUNDED, at_least, likeness
 from tinygrad221.marking.mistakes import FAULTLESS, Variant
 from tinygrad221.marking.replay import Run, Sheet
+
+_CONVINCING = 2  # a mistake that needs another habit of rounding must leave fewer misses
 
 
 def diagnose(sheet: Sheet, variants: Sequence[Variant]) -> tuple[Run, dict[Place, tuple[Run, ...]]]:
     """The best honest replay; and each wrong line with the best replays that produce it."""
-    honest = _honest_run(sheet)
+    honest = sheet.run(FAULTLESS, UNROUNDED)
+    honest = sheet.best_run(FAULTLESS, _cost(honest), suspects=honest.misses) or honest
     if not _wrong(sheet, honest):
         return honest, {}
     runs = list(_mistaken_runs(sheet, honest, variants))
-    if runs and len((best := min(runs, key=_cost)).misses) < len(honest.misses):
-        if any(not sheet.answers[place].is_right for place in best.misses):  # a second mistake?
-            pairs = [
-                best.variant | v for v in variants if not v.formulas.keys() & best.variant.formulas
-            ]
-            runs += [x for x in _mistaken_runs(sheet, best, pairs) if _cost(x) < _cost(best)]
+    if runs and _cost(best := min(runs, key=_cost)) < _cost(honest):
+        runs += _with_second_mistake(sheet, best, variants)
         # Some odd habit may happen to hit a few mistaken lines. This one hits the others too.
         own_habit = sheet.run(FAULTLESS, min(runs, key=_cost).habit)
         honest = own_habit if _wrong(sheet, own_habit) else honest
@@ -38,22 +37,31 @@ def _wrong(sheet: Sheet, run: Run) -> list[Place]:
     return [place for place in run.misses if not sheet.answers[place].is_right]
 
 
-def _honest_run(sheet: Sheet) -> Run:
-    run = sheet.best_run(FAULTLESS, below=math.inf)
-    assert run
-    return run
-
-
 def _mistaken_runs(sheet: Sheet, base: Run, variants: Sequence[Variant]) -> Iterator[Run]:
-    """Mistakes that fit the whole sheet better than `base`, or at least fit one wrong line."""
-    wrong = _wrong(sheet, base)
-    for variant in variants:
-        if run := sheet.best_run(variant, len(base.misses), suspects=base.misses):
+    """The mistakes that fit the whole sheet best, and those that at least fit a wrong line."""
+    promise = {variant: _lines_fitted(sheet, base, variant) for variant in variants}
+    below = min(_cost(base), _CONVINCING)
+    for variant in sorted(variants, key=promise.__getitem__, reverse=True):
+        if run := sheet.best_run(variant, below, suspects=base.misses):
+            below = _cost(run) + 1
             yield run
-            continue
-        altered = (place for place in wrong if sheet.route(variant).stretch(place).altered)
-        if any(sheet.could_explain(place, variant, [base.habit])[0] for place in altered):
+        elif promise[variant]:
             yield sheet.run(variant, base.habit)
+
+
+def _with_second_mistake(sheet: Sheet, first: Run, variants: Sequence[Variant]) -> Iterator[Run]:
+    for variant in variants if _wrong(sheet, first) else ():
+        if variant.formulas.keys().isdisjoint(first.variant.formulas):
+            run = sheet.run(first.variant | variant, first.habit, give_up=_cost(first))
+            if _cost(run) < _cost(first):
+                yield run
+
+
+def _lines_fitted(sheet: Sheet, base: Run, variant: Variant) -> int:
+    """How many of the lines that are wrong in `base` it might produce, with the same habit."""
+    route = sheet.route(variant)
+    altered = (place for place in _wrong(sheet, base) if route.alters(place))
+    return sum(bool(sheet.explainers(place, variant, BIT[base.habit])) for place in altered)
 
 
 def _best_fits(sheet: Sheet, place: Place, honest: Run, runs: Sequence[Run]) -> tuple[Run, ...]:
@@ -61,9 +69,7 @@ def _best_fits(sheet: Sheet, place: Place, honest: Run, runs: Sequence[Run]) -> 
         run
         for run in runs
         if place not in run.misses
-        and (
-            sheet.route(run.variant).stretch(place).altered or set(run.misses) < set(honest.misses)
-        )
+        and (sheet.route(run.variant).alters(place) or set(run.misses) < set(honest.misses))
     ]
     best = [run for run in fits if _cost(run) == min(map(_cost, fits))]
     # Of two mistakes that the sheet shows, this line may show only one.
@@ -73,11 +79,12 @@ def _best_fits(sheet: Sheet, place: Place, honest: Run, runs: Sequence[Run]) -> 
 
 def _mixed_precision(sheet: Sheet, honest: Run, slips: Sequence[Place]) -> Iterator[Place]:
     """Lines that another habit explains, with no fewer decimals than were typed."""
-    carried = {place: honest.known[place] for place in sheet.answers}
+    route, carried = sheet.route(FAULTLESS), {place: honest.known[place] for place in sheet.answers}
     for place in slips:
-        unit = sheet.answers[place].unit
-        finer = [h for h in sheet.habits if h.cut == "round" and unit * 10**h.digits >= 1]
-        if any(sheet.could_explain(place, FAULTLESS, finer, carried)):
+        answer, alike = sheet.answers[place], likeness(route.stretch(place).kinds)
+        habits = sheet.explainers(place, FAULTLESS, sheet.habits & at_least(answer.decimals))
+        leaders = (habit for habit, members in alike.members.items() if members & habits)
+        if any(answer.fits(route.predict(place, habit, dict(carried))) for habit in leaders):
             yield place
 
 

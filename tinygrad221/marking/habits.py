@@ -6,8 +6,10 @@ Each is replayed by itself: a tolerance wide enough for all of them would hide r
 
 import functools
 import math
+from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, TypeAlias
 
 from tinygrad221.formulas.expressions import Arithmetic
 from tinygrad221.marking.intervals import INTERVALS, Interval, add, hull
@@ -19,9 +21,12 @@ _NUDGE = 1e-7  # of the last digit: a float's 0.755 may be a little short of the
 class Habit:
     stops: frozenset[str] = frozenset()  # kinds of line; and "terms", for the parts of a line
     digits: int = 0
-    cut: Literal["round", "truncate", "significant"] = "round"
+    cut: Literal["round", "truncate", "significant", "any"] = "round"
 
     def shorten(self, x: Interval) -> Interval:
+        if self.cut == "any":
+            slack = max(1.0, -5 * x.low, 5 * x.high) / 10**self.digits
+            return Interval(x.low - slack, x.high + slack)
         return Interval(self._end(x.low, -_NUDGE), self._end(x.high, _NUDGE))
 
     def _end(self, x: float, tie: float) -> float:
@@ -74,21 +79,50 @@ HABITS = [UNROUNDED] + [
     for cut, most in [("round", 9), ("truncate", 9), ("significant", 6)]
     for digits in range(most, 1, -1)
 ]
+# Each covers every habit with at least so many digits. It only serves to rule those out quickly.
+ENVELOPES = [Habit(frozenset().union(*_STOPS), digits, "any") for digits in range(2, 10)]
+
+Habits: TypeAlias = int  # a set of them: bit k stands for HABITS[k]
+BIT = {habit: 1 << position for position, habit in enumerate(HABITS)}
 
 
-def habits_for(operations: int) -> tuple[Habit, ...]:
-    """Fewer for long calculations, which nobody does by hand."""
-    if operations > 50_000:
-        return (UNROUNDED,)
-    return tuple(h for h in HABITS if operations <= 5_000 or h.stops in (frozenset(), *_STOPS[:2]))
+def those(wanted: Callable[[Habit], bool]) -> Habits:
+    return sum(bit for habit, bit in BIT.items() if wanted(habit))
 
 
 @functools.cache
-def standing_for(kinds: frozenset[str]) -> dict[Habit, Habit]:
-    """For each habit, the first that does the same on a stretch of working with these kinds."""
-    first: dict[object, Habit] = {}
-    return {
-        habit: first.setdefault((stops, habit.digits, habit.cut), habit) if stops else UNROUNDED
-        for habit in HABITS
-        for stops in [habit.stops & kinds]
-    }
+def at_least(decimals: int) -> Habits:
+    return those(
+        lambda habit: not habit.stops or (habit.cut == "round" and habit.digits >= decimals)
+    )
+
+
+def first_of(habits: Habits) -> Habit:
+    return HABITS[(habits & -habits).bit_length() - 1]
+
+
+@functools.cache
+def habits_for(operations: int) -> Habits:
+    """Fewer for long calculations, which nobody does by hand."""
+    stops = _STOPS if operations <= 5_000 else _STOPS[:2] if operations <= 50_000 else []
+    return those(lambda habit: not habit.stops or habit.stops in stops)
+
+
+class Likeness:
+    """Which habits do the same, in working where only these `kinds` of number are unwritten."""
+
+    def __init__(self, kinds: frozenset[str]) -> None:
+        firsts: dict[object, Habit] = {}
+        self.leader = {envelope: envelope for envelope in ENVELOPES}
+        self.members: dict[Habit, Habits] = defaultdict(int)
+        for habit in HABITS:
+            effect = (stops := habit.stops & kinds) and (stops, habit.digits, habit.cut)
+            self.leader[habit] = leader = firsts.setdefault(effect, habit)
+            self.members[leader] |= BIT[habit]
+        self.levels = [
+            (envelope, {h: bits for h, bits in self.members.items() if h.digits == envelope.digits})
+            for envelope in ENVELOPES
+        ]
+
+
+likeness = functools.cache(Likeness)

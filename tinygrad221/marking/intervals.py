@@ -1,11 +1,14 @@
 """Arithmetic on ranges, for numbers that are known only to their last digit."""
 
+import functools
 import math
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from tinygrad221 import maths
 from tinygrad221.formulas.expressions import Arithmetic
+
+_make = tuple.__new__  # several times faster than calling a NamedTuple
 
 
 class Interval(NamedTuple):
@@ -14,7 +17,8 @@ class Interval(NamedTuple):
 
     def __mul__(self, other: "Interval") -> "Interval":  # type: ignore[override]
         (a, b), (c, d) = self, other
-        return hull(a * c, a * d, b * c, b * d)
+        ends = sorted((a * c, a * d, b * c, b * d))
+        return _make(Interval, (ends[0], ends[3]))
 
     def __truediv__(self, other: "Interval") -> "Interval":
         low, high = other
@@ -35,14 +39,16 @@ def hull(*numbers: float) -> Interval:
 
 
 def add(terms: Sequence[Interval]) -> Interval:
-    low, high = map(sum, zip(*terms, strict=True))
+    low = high = 0.0
+    for least, most in terms:
+        low, high = low + least, high + most
     noise = 1e-14 * abs(terms[0].low)  # on paper, 0.1 + 0.2 - 0.3 is exactly 0
-    return Interval(low * (abs(low) > noise), high * (abs(high) > noise))
+    return _make(Interval, (low if abs(low) > noise else 0.0, high if abs(high) > noise else 0.0))
 
 
 def _rising(function: Callable[..., float]) -> Callable[..., Interval]:
     """For a function that never falls as any argument rises."""
-    return lambda *ranges: Interval(*(function(*ends) for ends in zip(*ranges, strict=True)))
+    return lambda *ranges: _make(Interval, [function(*ends) for ends in zip(*ranges, strict=True)])
 
 
 def _power(base: Interval, exponent: Interval) -> Interval:
@@ -65,9 +71,9 @@ def _leaky_relu(x: Interval, slope: Interval) -> Interval:
 
 
 INTERVALS: Arithmetic = {
-    "constant": lambda value: hull(float(value)),
+    "constant": functools.lru_cache(lambda value: hull(float(value))),
     "sum": add,
-    "negative": lambda x: Interval(-x.high, -x.low),
+    "negative": lambda x: _make(Interval, (-x.high, -x.low)),
     "power": _power,
     "exp": _rising(math.exp),
     "ln": _rising(maths.quiet_log),

@@ -46,8 +46,11 @@ class Judgement:
     sheet: Sheet  # with any opposite convention undone
     honest: Run | None  # None where every answer is right, and nothing had to be replayed
 
-    def wrong(self, among: frozenset[str] | None = None) -> list[Mark]:
-        marks = (mark for mark in self.marks if among is None or mark.name in among)
+    def among(self, names: frozenset[str]) -> list[Mark]:
+        return [mark for mark in self.marks if mark.name in names]
+
+    def wrong(self, names: frozenset[str] | None = None) -> list[Mark]:
+        marks = self.marks if names is None else self.among(names)
         return [mark for mark in marks if mark.verdict == "wrong"]
 
 
@@ -74,7 +77,7 @@ class Judge:
         for alternatives in self._conventions:
             start = flipped
             for names in alternatives:
-                if self._worth_trying(names, best):
+                if any(map(_looks_reversed, best.among(names))):
                     other = self._judge(answers, start | names)
                     if self._is_convention(names, other, best):
                         flipped, best = start | names, other
@@ -95,15 +98,9 @@ class Judge:
         opposite = isinstance(model, Network) and model.delta_sign != "y_hat - y"
         return [[deltas, blames if opposite else deltas | blames], [names("change")]]
 
-    def _worth_trying(self, names: frozenset[str], so_far: Judgement) -> bool:
-        return any(
-            mark.verdict in ("wrong", "follows") for mark in so_far.marks if mark.name in names
-        )
-
     def _is_convention(self, names: frozenset[str], other: Judgement, so_far: Judgement) -> bool:
         """All of them have the opposite sign, that explains something, and nothing goes uphill."""
-        concerned = [mark for mark in other.marks if mark.name in names]
-        opposite = all(mark.answer.value * mark.answer.exact <= 0 for mark in concerned)
+        opposite = all(mark.answer.sign_against_exact <= 0 for mark in other.among(names))
         lines = self.calculation.lines
         updates = [
             x
@@ -127,6 +124,7 @@ class Judge:
             if operations > MAX_OPERATIONS:
                 raise InputError(f"Marking is limited to {MAX_OPERATIONS:,} operations of working.")
             honest, wrong = diagnose(sheet, self.variants)
+            sheet.forget()
         marks = []
         tainted: set[Place] = set()
         for place, answer in answers.items():
@@ -143,6 +141,11 @@ class Judge:
                 tainted.add(place)
             marks.append(Mark(*place, verdict, typed[place], wrong.get(place, ())))
         return Judgement(marks, sheet, honest)
+
+
+def _looks_reversed(mark: Mark) -> bool:
+    reversed_sign = mark.answer.sign_against_exact < 0 or "sign" in mark.mistakes
+    return reversed_sign and mark.verdict == "wrong"
 
 
 def _faults(wrong: list[Mark]) -> int:

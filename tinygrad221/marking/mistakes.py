@@ -5,7 +5,7 @@ making it. Marking, the reports and the choice of exercises all read this list.
 """
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import TypeAlias
 
 from tinygrad221.formulas.calculus import partials
@@ -35,11 +35,14 @@ class Variant:
     mistakes: tuple[Mistake, ...]
     formulas: Formulas
     halves: tuple["Variant", ...] = ()
+    _pairs: dict["Variant", "Variant"] = field(default_factory=dict)
 
     def __or__(self, other: "Variant") -> "Variant":
-        return Variant(
+        """Both at once. It is always the same object, so what is known of it is remembered."""
+        both = Variant(
             self.mistakes + other.mistakes, self.formulas | other.formulas, (self, other)
         )
+        return self._pairs.setdefault(other, both)
 
 
 FAULTLESS = Variant((), {})
