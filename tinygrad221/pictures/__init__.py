@@ -52,12 +52,9 @@ def draw(
     if suffix not in (None, *_SUFFIXES):
         raise InputError(f"Cannot tell the format of {path}: end it in {', '.join(_SUFFIXES)}.")
     view = view or ("network" if isinstance(subject, MLP) else "graph")
-    for what, choice, choices in [
-        ("view", view, View),
-        ("direction", direction, Direction),
-        ("fold", fold, Fold),
-    ]:
-        require_choice(what, choice, get_args(choices))
+    require_choice("view", view, get_args(View))
+    require_choice("direction", direction, get_args(Direction))
+    require_choice("fold", fold, get_args(Fold))
     if digits is None:
         digits = subject.digits if isinstance(subject, Solution) else DIGITS
     if not 0 <= digits <= MAX_DECIMALS:

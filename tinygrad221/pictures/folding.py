@@ -1,13 +1,12 @@
 """A large graph in a few boxes: by neuron, by layer or by depth."""
 
 from collections import Counter
-from collections.abc import Callable, Mapping
 from typing import Literal, NamedTuple, TypeAlias
 
 from tinygrad221 import graph
 from tinygrad221.engine import Value
 from tinygrad221.errors import InputError
-from tinygrad221.pictures.neurons import ACTIVATIONS, is_parameter
+from tinygrad221.pictures.neurons import ACTIVATIONS
 from tinygrad221.pictures.recordings import Recording
 
 Fold: TypeAlias = Literal["auto", "none", "neuron", "layer", "depth"]
@@ -16,7 +15,7 @@ Boxes: TypeAlias = dict[Value, str]  # the title of the box that each folded nod
 # Past these, a picture that fits a screen can no longer be read.
 MOST_NODES, MOST_COLUMNS, MOST_EDGES = 80, 24, 130
 MOST_NEURONS, MOST_LAYERS = 12, 8
-KEPT_NODES, KEPT_DEPTH, KEPT_LEAVES = 10, 3, 6  # what stays open beside the boxes
+KEPT_DEPTH, KEPT_WIDTH, KEPT_OPERATIONS, KEPT_LEAVES = 4, 3, 8, 6  # what stays open
 LIMIT = 5_000  # nodes or edges, of a picture that the reader asked for in so many words
 
 
@@ -26,43 +25,36 @@ class Folding(NamedTuple):
 
 
 def fold(recording: Recording, how: Fold) -> Folding:
-    nodes, depths = recording.nodes, _depths(recording)
-    if how == "none" or (how == "auto" and _is_small(recording, depths)):
-        _require_drawable(recording, {}, "Leave out fold to have it folded.")
+    if how == "none" or (how == "auto" and _is_small(recording)):
+        _require_drawable(recording, {})
         return Folding({}, "")
-    boxes: Boxes = {}
-    if how == "neuron" or (how == "auto" and 0 < len({*recording.units.values()}) <= MOST_NEURONS):
-        how, boxes = "neuron", _by_neuron(recording)
-    elif how != "depth":
-        layers = _by_layer(recording)
-        if how == "layer" or 2 <= len({*layers.values()}) <= MOST_LAYERS:
-            how, boxes = "layer", layers
-    boxes |= _by_depth(recording, depths, boxes)
+    how, boxes = _by_structure(recording, how)
+    boxes |= _by_depth(recording, boxes)
+    boxes |= _many_leaves(recording, boxes)
     sizes = Counter(boxes.values())
     boxes = {node: title for node, title in boxes.items() if sizes[title] > 1}
-    _require_drawable(recording, boxes, "Leave out fold to have it folded further.")
-    by = "depth" if how == "auto" else how
-    note = f"Folded by {by}: the grey boxes hold {len(boxes):,} of the {len(nodes):,} nodes."
+    _require_drawable(recording, boxes)
+    total = len(recording.nodes)
+    note = f"Folded by {how}: the grey boxes hold {len(boxes):,} of the {total:,} nodes."
     return Folding(boxes, note if boxes else "")
 
 
-def _depths(recording: Recording) -> dict[Value, int]:
-    """The longest way from each node to a root. So an edge always leads to a smaller depth."""
-    depths = dict.fromkeys(recording.nodes, 0)
-    for node in reversed(recording.nodes):
-        deeper = depths[node] + 1
-        for source in graph.inputs(node):
-            if depths[source] < deeper:
-                depths[source] = deeper
-    return depths
-
-
-def _is_small(recording: Recording, depths: Mapping[Value, int]) -> bool:
+def _is_small(recording: Recording) -> bool:
     return (
-        len(depths) <= MOST_NODES
-        and max(depths.values()) <= MOST_COLUMNS
-        and sum(len(graph.operands(node)) for node in recording.nodes) <= MOST_EDGES
+        len(recording.nodes) <= MOST_NODES
+        and max(recording.depths.values()) <= MOST_COLUMNS
+        and sum(len(graph.inputs(node)) for node in recording.nodes) <= MOST_EDGES
     )
+
+
+def _by_structure(recording: Recording, how: Fold) -> tuple[Fold, Boxes]:
+    """The fold that was asked for, or else the finest that can be read."""
+    if how == "neuron" or (how == "auto" and 0 < len({*recording.units.values()}) <= MOST_NEURONS):
+        return "neuron", _by_neuron(recording)
+    layers = {} if how == "depth" else _by_layer(recording)
+    if layers and (how == "layer" or len({*layers.values()}) <= MOST_LAYERS):
+        return "layer", layers
+    return "depth", {}
 
 
 def _by_neuron(recording: Recording) -> Boxes:
@@ -83,37 +75,47 @@ def _by_layer(recording: Recording) -> Boxes:
     return {node: f"layer {layer}" for node, layer in layers.items() if layer < last}
 
 
-def _by_depth(recording: Recording, depths: Mapping[Value, int], boxes: Boxes) -> Boxes:
-    """Of what is in no box yet, keep the last few operations open, and a few leaves."""
-    rest = [node for node in recording.nodes if node not in boxes]
-    operations = [node for node in rest if graph.inputs(node)]
+def _by_depth(recording: Recording, boxes: Boxes) -> Boxes:
+    """Of the operations in no box yet, leave the last few open."""
+    depths = recording.depths
+    operations = [node for node in recording.nodes if node not in boxes and graph.inputs(node)]
     widths = Counter(depths[node] for node in operations)
-    kept = [d for d in range(KEPT_DEPTH + 1) if sum(widths[k] for k in range(d + 1)) <= KEPT_NODES]
-    deepest, late = max(kept, default=-1), _readers(recording, boxes.__contains__)
-    title = {True: "later operations", False: "other operations" if boxes else "earlier operations"}
-    found = {node: title[node in late] for node in operations if depths[node] > deepest}
-    leaves: dict[str, list[Value]] = {}
-    feeding = {x for node in boxes for x in graph.inputs(node)} if recording.units else set()
-    for node in rest:
-        if not graph.inputs(node):
-            kind = "other inputs" if feeding and node not in feeding else "inputs"
-            leaves.setdefault("parameters" if is_parameter(node) else kind, []).append(node)
-    for kind, members in leaves.items():
-        if len(members) > KEPT_LEAVES:
-            found |= dict.fromkeys(members, kind)
-    return found
+    widest = 1 if boxes else KEPT_WIDTH  # beside layers, the end of a long sum is only clutter
+    cut = next((depth for depth in range(KEPT_DEPTH) if widths[depth] > widest), KEPT_DEPTH)
+    if len(operations) <= KEPT_OPERATIONS and boxes:
+        return {}
+    # Those that follow the boxes get one of their own, or the arrows would run in a circle.
+    later: set[Value] = set()
+    for node in operations if boxes else ():
+        if any(x in later or (x in boxes and graph.inputs(x)) for x in graph.inputs(node)):
+            later.add(node)
+    others = "other operations" if boxes else "earlier operations"
+    deep = (node for node in operations if depths[node] >= cut)
+    return {node: "later operations" if node in later else others for node in deep}
 
 
-def _readers(recording: Recording, is_source: Callable[[Value], bool]) -> set[Value]:
-    """The nodes that depend on an operation for which `is_source` holds."""
-    found: set[Value] = set()
-    for node in recording.nodes:
-        if any(x in found or (x._op and is_source(x)) for x in graph.inputs(node)):
-            found.add(node)
-    return found
+def _many_leaves(recording: Recording, boxes: Boxes) -> Boxes:
+    """A few leaves stay open, for their gradients are the point. Many go in boxes."""
+    leaves = {x: "" for x in recording.nodes if x not in boxes and not graph.inputs(x)}
+    if len(leaves) <= KEPT_LEAVES:
+        return {}
+    for node in reversed(recording.nodes):  # so that a leaf's first reader has the last word
+        for source in graph.inputs(node):
+            if source in leaves:
+                leaves[source] = _box_of_leaf(recording, source, node, boxes.get(node, ""))
+    sizes = Counter(leaves.values())
+    return {x: box for x, box in leaves.items() if sizes[box] > KEPT_LEAVES or "layer" in box}
 
 
-def _require_drawable(recording: Recording, boxes: Boxes, advice: str) -> None:
+def _box_of_leaf(recording: Recording, leaf: Value, reader: Value, readers_box: str) -> str:
+    if recording.is_parameter(leaf):
+        return "parameters"
+    if recording.units:
+        return "inputs" if reader in recording.units else "other inputs"
+    return readers_box if "layer" in readers_box else "inputs"  # weights, as likely as not
+
+
+def _require_drawable(recording: Recording, boxes: Boxes) -> None:
     nodes = {boxes.get(node, node) for node in recording.nodes}
     edges = {
         (boxes.get(x, x), boxes.get(node, node))
@@ -123,5 +125,5 @@ def _require_drawable(recording: Recording, boxes: Boxes, advice: str) -> None:
     if max(len(nodes), len(edges)) > LIMIT:
         raise InputError(
             f"A picture of {len(nodes):,} nodes and {len(edges):,} edges is past the limit of "
-            f"{LIMIT:,} of each. {advice}"
+            f"{LIMIT:,} of each. Leave out fold, and it will be folded to fit."
         )

@@ -8,20 +8,21 @@ import graphviz
 
 from tinygrad221 import graph
 from tinygrad221.engine import Value
-from tinygrad221.formulas.expressions import Call
-from tinygrad221.formulas.printing import Printer
 from tinygrad221.maths import Number
 from tinygrad221.pictures import lettering, style
 from tinygrad221.pictures.folding import Folding
 from tinygrad221.pictures.lettering import size_of, symbol, text
-from tinygrad221.pictures.neurons import ACTIVATIONS, is_parameter
+from tinygrad221.pictures.neurons import ACTIVATIONS
 from tinygrad221.pictures.recordings import Recording, written_operands
 from tinygrad221.pictures.rendering import Picture
 from tinygrad221.pictures.style import KINDS, Options, Row, Scale, soft
 from tinygrad221.views.setup import counted
 
 _MOST_OPERANDS = 3  # spelt out in a card
-_SIGNS = {"*": "×", "-": "−", "**": "power", "dot": "weighted sum", "log": "ln"}
+_NOUNS = {
+    "+": "addition", "-": "subtraction", "*": "multiplication", "/": "division",
+    "**": "power", "dot": "weighted sum", "neg": "negation",
+}  # fmt: skip
 
 
 def graph_picture(recording: Recording, folding: Folding, options: Options) -> Picture:
@@ -38,19 +39,26 @@ class _GraphView:
         # Names may repeat, and Graphviz reads a colon in one as a port.
         self.ids = {item: f"n{k}" for k, item in enumerate([*self.open, *self.members])}
         self.names = {recording.key(node): recording.name(node) for node in self.open}
-        self.gradients = {x: recording.gradient(x) for x in self.open if recording.has_gradient(x)}
+        self.gradients = {x: recording.gradient(x) for x in self.open if recording.has_gradients}
         # The root's gradient is 1 by definition, and would make all others pale.
-        self.scale = Scale(
-            g for node, g in self.gradients.items() if node is not recording.roots[0]
-        )
+        self.scale = Scale(g for x, g in self.gradients.items() if x is not recording.roots[0])
+        self.columns = Counter(recording.depths[node] for node in self.open if node._op)
+        # The samples of a batch share their parameters, and would tangle a neuron's frame.
+        is_batch = any("[" in self.names[recording.key(x)] for x in self.open if x._op)
+        self.units = {} if is_batch or self.boxes else recording.units
         self.kinds: set[str] = set()
         self.picture = style.blank(options)
-        self.picture.attr(rankdir=options.direction, nodesep="0.18", ranksep="0.2")
+        self.picture.attr(rankdir=options.direction, nodesep="0.18", ranksep=f"{self._gap():.2f}")
         self._nodes()
         self._edges()
-        if recording.units and not self.boxes:
+        if self.units:
             self._align_neurons()
         self._caption(folding.note)
+
+    def _gap(self) -> float:
+        """Inches between columns. Edges beyond those of a tree have to cross, which takes room."""
+        edges = sum(len(graph.inputs(node)) for node in self.open)
+        return 0.2 + 0.1 * min(max(edges - len(self.open) - 1, 0), 7) * (not self.boxes)
 
     def _number(self, number: Number | None) -> str:
         return lettering.numeral(number, self.options.digits)
@@ -58,7 +66,7 @@ class _GraphView:
     def _nodes(self) -> None:
         groups: dict[str, list[Value]] = {}
         for node in self.open:
-            unit = self.recording.units.get(node)
+            unit = self.units.get(node)
             groups.setdefault(unit.name if unit else "", []).append(node)
         for name, nodes in groups.items():
             group = graphviz.Digraph(f"cluster_{name}" if name else None)
@@ -89,82 +97,87 @@ class _GraphView:
             kind = "result" if node in set(recording.roots) else "operation"
             rows = [Row(f"{name} = {self._formula(node)}"), Row(value, tag=("value", key))]
         else:
-            kind = "parameter" if is_parameter(node) else "input"
+            kind = "parameter" if recording.is_parameter(node) else "input"
             rows = [Row(f"{name} = {value}")]
         if node in self.gradients:
             gradient = self.gradients[node]
             fill = "" if node is recording.roots[0] else self.scale.fill(gradient)
-            markup = f'<font point-size="12">grad {self._number(gradient)}</font>'
-            rows.append(Row(markup, fill, ("gradient", key)))
+            rows.append(Row(f"grad {self._number(gradient)}", fill, ("gradient", key), size=12))
         return self._as(kind, rows)
 
     def _formula(self, node: Value) -> str:
         if node._op == "dot" or len(graph.operands(node)) > _MOST_OPERANDS:
-            return text(_SIGNS.get(node._op, node._op) or "f")
+            return text(_NOUNS.get(node._op, node._op) or "f")
         self.names |= {self.recording.key(x): self.recording.name(x) for x in graph.inputs(node)}
-        return lettering.formula(self.recording.expression(node), self.names.__getitem__)
+        return lettering.formula(
+            self.recording.expression(node), lambda key: self.names.get(key, f"({key})")
+        )
 
     def _summary(self, nodes: Sequence[Value]) -> Iterator[str]:
         """What a box holds, and how large its numbers are."""
         leaves = [node for node in nodes if not graph.inputs(node)]
         operations = Counter(node._op for node in nodes if graph.inputs(node))
         if leaves:
-            yield counted(len(leaves), "parameter" if is_parameter(leaves[0]) else "value")
+            marked = self.recording.is_parameter(leaves[0])
+            yield counted(len(leaves), "parameter" if marked else "given value")
         for name, count in operations.most_common(4):
-            yield f"{text(_SIGNS.get(name, name) or 'f')} {soft(counted(count, 'time'), 12)}"
+            yield counted(count, _NOUNS[name]) if name in _NOUNS else f"{count:,} {text(name)}"
         if len(operations) > 4:
             yield soft(f"and {counted(len(operations) - 4, 'other kind')}")
-        if leaves and self.recording.has_gradient(leaves[0]):
+        if leaves and self.recording.has_gradients:
             gradients = [self.recording.gradient(node) for node in leaves]
-            if all(size_of(gradient) is not None for gradient in gradients):
-                low, high = (self._number(end(gradients, key=size_of)) for end in (min, max))
+            numbers: list[Number] = [x for x in gradients if size_of(x) is not None]
+            if len(numbers) == len(leaves):
+                low, high = self._number(min(numbers)), self._number(max(numbers))
                 yield soft(f"grad {low} to {high}", 12)
 
     def _edges(self) -> None:
-        bundles: Counter[tuple[str, str]] = Counter()
+        bundles: Counter[tuple[Value | str, Value | str]] = Counter()
         for node in self.recording.nodes:
-            target = self.ids[self.boxes.get(node, node)]
-            if node in self.boxes:
-                sources = graph.inputs(node)
-            else:
-                sources = tuple(x for x in graph.inputs(node) if x in self.boxes)
-                self._edges_into(node, with_boxes=len(sources) <= _MOST_OPERANDS)
-                sources = () if len(sources) <= _MOST_OPERANDS else sources
-            for source in sources:
-                bundles[self.ids[self.boxes.get(source, source)], target] += 1
+            bundled = graph.inputs(node)
+            if node not in self.boxes:
+                folded = tuple(x for x in bundled if x in self.boxes)
+                bundled = folded if len(folded) > _MOST_OPERANDS else ()
+                for source, slope in self.recording.slopes(node):
+                    if not (bundled and source in self.boxes):
+                        self._edge(source, node, slope)
+                self._constants(node)
+            target = self.boxes.get(node, node)
+            bundles.update((self.boxes.get(source, source), target) for source in bundled)
         for (start, end), count in bundles.items():
-            if start != end:
-                label = f"<{soft(f' {count:,} edges ')}>" if count > 1 else None
-                self.picture.edge(start, end, label, penwidth="2.5" if count > 1 else "1")
+            if self.ids[start] != self.ids[end]:
+                label = f"<{soft(f' {count:,} edges ', 12)}>" if count > 1 else None
+                width = "2.5" if count > 1 else "1"
+                self.picture.edge(self.ids[start], self.ids[end], label, penwidth=width)
 
-    def _edges_into(self, node: Value, with_boxes: bool) -> None:
-        recording, target = self.recording, self.ids[node]
-        for source, slope in recording.slopes(node):
-            if source in self.boxes and not with_boxes:
-                continue
-            ends = recording.key(source), recording.key(node)
-            row = Row(soft(self._number(slope), 12), tag=("slope", *ends))
-            unit, other = recording.units.get(node), recording.units.get(source)
-            self.picture.edge(
-                self.ids[self.boxes.get(source, source)],
-                target,
-                style.card(self.picture, [row], border="0", cellpadding="1"),
-                weight="1" if unit and unit != other else "8" if source._op else "2",
-                **self.picture.tag(("edge", *ends)),
-            )
-        constants = [x for x in written_operands(node) if not isinstance(x, Value)]
-        shown = [self._number(constant) for constant in constants]
+    def _edge(self, source: Value, node: Value, slope: Number) -> None:
+        ends = self.recording.key(source), self.recording.key(node)
+        rows = [Row(self._number(slope), tag=("slope", *ends), size=12, colour=style.SOFT)]
+        if source in self.boxes:  # the formula names it, and no card does
+            rows.insert(0, Row(symbol(self.recording.name(source))))
+        enters_neuron = node in self.units and self.units[node] != self.units.get(source)
+        self.picture.edge(
+            self.ids[self.boxes.get(source, source)],
+            self.ids[node],
+            style.card(self.picture, rows, border="0", cellpadding="1"),
+            weight="1" if enters_neuron else "8" if source._op else "2",  # heavy is straight
+            **self.picture.tag(("edge", *ends)),
+        )
+
+    def _constants(self, node: Value) -> None:
+        shown = [self._number(x) for x in written_operands(node) if not isinstance(x, Value)]
         if len(shown) > _MOST_OPERANDS:
             shown = [counted(len(shown), "constant")]
+        # Where there is room, a constant sits in the column of its operation.
+        beside = len(shown) == self.columns[self.recording.depths[node]] == 1
         for k, markup in enumerate(shown):
-            self.picture.node(f"{target}c{k}", self._as("constant", [Row(soft(markup, 12))]))
-            # One constant sits beside its operation, where it takes no column of its own.
-            beside = len(shown) == 1 and node not in recording.units
-            self.picture.edge(f"{target}c{k}", target, minlen="0" if beside else "1")
+            id = f"{self.ids[node]}c{k}"
+            self.picture.node(id, self._as("constant", [Row(markup, size=12, colour=style.SOFT)]))
+            self.picture.edge(id, self.ids[node], minlen=str(int(not beside or node in self.units)))
 
     def _align_neurons(self) -> None:
         """Unseen edges that keep the inputs in order, and a weight beside the neuron it reads."""
-        units, inputs = self.recording.units, []
+        units, is_parameter, inputs = self.units, self.recording.is_parameter, []
         for node in self.open:
             if node in units and node._op in ("dot", "*"):
                 weights = [x for x in graph.inputs(node) if is_parameter(x)]
@@ -179,13 +192,14 @@ class _GraphView:
         self.picture.attr(remincross="false")  # a second pass would shuffle the weights
 
     def _caption(self, folded: str) -> None:
-        samples, notes = [], [folded]
+        samples, notes = [], [folded, self.recording.note]
         if self.options.legend:
-            is_loss = self.recording.units and len(self.recording.roots) == 1
-            words = {"result": "loss"} if is_loss and self.recording.roots[0] not in self.recording.units else {}
-            samples = [style.Sample(words.get(kind, kind), KINDS[kind]) for kind in KINDS if kind in self.kinds]
+            units, root = self.recording.units, self.recording.roots[0]
+            words = {"result": "loss"} if units and root not in units else {}
+            kinds = (kind for kind in KINDS if kind in self.kinds)
+            samples = [style.Sample(words.get(kind, kind), KINDS[kind]) for kind in kinds]
             notes.append("On each edge: the local derivative.")
-            if any(size_of(gradient) for gradient in self.gradients.values()):
+            if any(size_of(g) for x, g in self.gradients.items() if x is not root):
                 samples += style.gradient_samples("grad")
                 notes.append("The deeper the colour, the larger the gradient.")
             if any(gradient is None for gradient in self.gradients.values()):

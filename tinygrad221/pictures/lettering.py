@@ -7,17 +7,23 @@ from decimal import Decimal
 from fractions import Fraction
 
 from tinygrad221.conventions import Name
+from tinygrad221.formulas.decimals import CONTEXT
 from tinygrad221.formulas.expressions import Constant, Expression, Power
 from tinygrad221.formulas.printing import PLAIN, Printer
-from tinygrad221.maths import PLAIN as PLAIN_TYPES
 from tinygrad221.maths import Number
-from tinygrad221.numerals import show, to_decimal
+from tinygrad221.numerals import rounded, show, show_given, to_decimal
 
 LONGEST = 40  # characters of a label
+HUGE = 1e300  # stands for all that is larger, so that a colour can be worked out
 _GREEK = {"alpha": "α", "beta": "β", "delta": "δ", "eta": "η", "mu": "μ", "theta": "θ"}
 _INDEXED = re.compile(rf"({'|'.join(_GREEK)}|y_hat|[A-Za-z])(?:_([A-Za-z]?\d\w*|o\d*)|(\d+))?")
 _STYLE = replace(PLAIN, special={"sigmoid": "σ({})"})
-_SURE_DIGITS = 13  # of a float that has been through a few operations
+_TYPED_DECIMALS = 8
+_SURE_DIGITS = 14  # of a float that has been through a few operations
+
+
+class Given(Decimal):
+    """A number that the reader typed. It keeps its decimals, within reason."""
 
 
 def printable(words: object, longest: int = LONGEST) -> str:
@@ -52,8 +58,10 @@ def digits_of(number: Number, digits: int) -> str:
     """To `digits` decimals, less the zeros that end an exact number. A formula stays a formula."""
     if type(number) is Fraction and max(abs(number.numerator), number.denominator) < 10**6:
         return str(number)
+    if isinstance(number, Given) and number == rounded(number, _TYPED_DECIMALS):
+        return show_given(number)
     if isinstance(number, int | Fraction):
-        number = Decimal(number.numerator) / number.denominator
+        number = CONTEXT.divide(number.numerator, number.denominator)
     elif isinstance(number, float):
         # Rounding error must not decide a tie: 0.35 × 0.35 is 0.1225, not 0.12249999999999998.
         sure = Decimal(f"{number:.{_SURE_DIGITS}g}")
@@ -72,9 +80,9 @@ def numeral(number: Number | None, digits: int) -> str:
 
 def size_of(number: Number | None) -> float | None:
     """As a float, to choose a colour by. A formula has none."""
-    if type(number) not in PLAIN_TYPES and not isinstance(number, Decimal):
+    if not isinstance(number, int | float | Fraction | Decimal) or number != number:
         return None
-    return float(max(min(number, 1e300), -1e300)) if number == number else None
+    return float(number) if -HUGE < number < HUGE else HUGE if number > 0 else -HUGE
 
 
 def formula(expression: Expression, name_of: Callable[[str], str]) -> str:

@@ -4,7 +4,7 @@ Everything is placed here, and Graphviz only draws it. Its own layout would reor
 """
 
 from collections.abc import Iterator, Sequence
-from itertools import pairwise, product
+from itertools import accumulate, pairwise, product, starmap
 from typing import NamedTuple
 
 from tinygrad221.conventions import numbered
@@ -60,8 +60,8 @@ class _NetworkView:
         self.lines = figures.gradients if self.has_gradients or self.labelled else figures.values
         self.line_scale = Scale(map(self.lines.get, self.parameters))
         self._measure()
-        self.picture = style.blank(options, engine="nop2")
-        self.picture.attr(outputorder="edgesfirst", splines="line")
+        self.picture = style.blank(options)
+        self.picture.attr(layout="nop2", outputorder="edgesfirst", splines="line")
         self._draw()
         self._caption()
 
@@ -72,18 +72,51 @@ class _NetworkView:
             len(self.figures.shown(name)) * 0.8 + len(self._value(name)) + 3 for name in shown
         ]
         lengths += [len(self._number(self.figures.gradients.get(name))) + 5 for name in shown]
-        width = _LETTER * max(lengths, default=0) + 12
-        height = _LINE * max((len(self._parameter_rows(name)) for name in shown), default=0) + 8
+        width: float = _LETTER * max(lengths, default=0) + 12
+        height: float = (
+            _LINE * max((len(self._parameter_rows(name)) for name in shown), default=0) + 8
+        )
         rows = [self._neuron_rows(cell) for cell in self.cells]
         longest = max(lettering.length(row.markup) for neuron in rows for row in neuron)
         self.diameter = max(_LETTER * longest + 26, _LINE * max(map(len, rows)) + 34, 56)
         sideways = self.options.direction == "TB"
-        label_along, self.label_across = (height, width) if sideways else (width, height)
-        fan = max(min(self.widths[a], self.widths[b]) for a, b in self.links) + 1
-        self.pitch, self.gap = self.diameter + 14, self.diameter + 150
+        self.label_along, self.label_across = (height, width) if sideways else (width, height)
+        self.pitch = self.diameter + 14
         if self.labelled:
+            fan = max(min(self.widths[a], self.widths[b]) for a, b in self.links) + 1
             self.pitch = max(fan * (self.label_across + 14), self.diameter + self.label_across + 44)
-            self.gap = max(fan, 2.5) * ((self.diameter + label_along) / 2 + 16)
+        self.alongs = [0.0, *accumulate(starmap(self._gap, pairwise(self.columns)))]
+
+    def _gap(self, before: int | None, after: int | None) -> float:
+        """From one column to the next: enough for the labels, and for no line to be steep."""
+        if before is None or after is None:
+            return self.diameter + 70
+        rise = (len(self.rows[before]) + len(self.rows[after]) - 2) / 2 * self.pitch
+        if not self.labelled:
+            return self.diameter + max(130, rise / 3)
+        room, share = max(self.diameter, self.label_along), self._share(after)
+        left = room if before else _LETTER * max(map(self._input_length, self.rows[0])) + 26
+        clear = [
+            (left + self.label_along + 36) / share,
+            (room + self.label_along + 36) / (1 - share),
+        ]
+        return max(max(clear) / 2, rise * (1.4 if self.options.direction == "LR" else 0.5))
+
+    def _share(self, column: int) -> float:
+        """How far along its edge a label sits.
+
+        With n edges from each neuron, all of them are evenly spaced 1/(n + 1) of the way along.
+        The same holds from the other end, so take the side that has fewer.
+        """
+        sources, targets = self.widths[column - 1 : column + 1]
+        return 1 / (targets + 1) if targets <= sources else sources / (sources + 1)
+
+    def _input(self, row: int) -> str:
+        name = f"x{row + 1}{self.mark}"
+        return self._equation(name) if name in self.figures.values else symbol(name)
+
+    def _input_length(self, row: int | None) -> int:
+        return lettering.length(self._input(row or 0))
 
     def _number(self, number: Number | None) -> str:
         return lettering.numeral(number, self.options.digits)
@@ -98,11 +131,11 @@ class _NetworkView:
         rows = [Row(self._equation(name))]
         if name in self.figures.gradients:
             gradient = self.figures.gradients[name]
-            markup = f'<font point-size="12">grad {self._number(gradient)}</font>'
-            rows.append(Row(markup, self.scale.fill(gradient), ("gradient", name)))
+            fill = self.scale.fill(gradient)
+            rows.append(Row(f"grad {self._number(gradient)}", fill, ("gradient", name), size=12))
         if self.options.for_page and name in self.figures.updated:
-            markup = f'<font point-size="12">new {self._number(self.figures.updated[name])}</font>'
-            rows.append(Row(markup, tag=("new", name)))
+            new = self._number(self.figures.updated[name])
+            rows.append(Row(f"new {new}", tag=("new", name), size=12))
         return rows
 
     def _neuron_rows(self, cell: Cell) -> list[Row]:
@@ -126,7 +159,7 @@ class _NetworkView:
     def _point(self, column: int, row: int | None) -> Point:
         rows = self.rows[column]
         across = (rows.index(row) - (len(rows) - 1) / 2) * self.pitch
-        return Point(self.columns.index(column) * self.gap, across)
+        return Point(self.alongs[self.columns.index(column)], across)
 
     def _place(self, id: str, at: Point, label: str, *tags: Tag, **look: str) -> None:
         x, y = (at.along, -at.across) if self.options.direction == "LR" else (at.across, -at.along)
@@ -136,16 +169,19 @@ class _NetworkView:
         return style.card(self.picture, rows, cellspacing="2", cellpadding="1", **KINDS[kind])
 
     def _draw(self) -> None:
-        top = min(self._point(k, 0).across for k in self.columns if k is not None)
-        top -= self.diameter / 2 + (self.label_across + 50 if self.labelled else 24)
-        for place, column in enumerate(self.columns):
+        reach = self.diameter / 2 + (self.label_across + 20) * self.labelled
+        tops = (
+            self._point(k, 0).across - (reach if k else 20) for k in self.columns if k is not None
+        )
+        top = min(tops) - (20 if self.options.direction == "LR" else 50)
+        for along, column in zip(self.alongs, self.columns, strict=True):
             if column is None:
                 left_out = len(self.widths) - len(self.columns) + 1
-                self._place("layers", Point(place * self.gap, 0), f"… {left_out:,} more layers …")
+                self._place("layers", Point(along, 0), f"<{soft(f'… {left_out:,} layers …', 13)}>")
                 continue
             what = self.layers[column - 1][0].activation if column else "inputs"
             count = f"{self.widths[column]:,} " * (None in self.rows[column])
-            self._place(f"c{column}", Point(place * self.gap, top), f"<{soft(count + what, 13)}>")
+            self._place(f"c{column}", Point(along, top), f"<{soft(count + what, 13)}>")
             for row in self.rows[column]:
                 self._node(column, row)
         for before, after in self.links:
@@ -159,13 +195,12 @@ class _NetworkView:
         id, at = f"c{column}r{row}", self._point(column, row)
         if row is None:
             left_out = self.widths[column] - len(self.rows[column]) + 1
-            self._place(id, at, f"<{soft(f'… {left_out:,} more …', 13)}>")
+            rows = [Row("⋮" if self.options.direction == "LR" else "…"), Row(f"{left_out:,} more")]
+            self._place(id, at, style.card(self.picture, rows, border="0", bgcolor=style.PAPER))
         elif column == 0:
-            name = f"x{row + 1}{self.mark}"
-            known = name in self.figures.values
-            markup = self._equation(name) if known else symbol(name)
-            label = style.card(self.picture, [Row(markup)], cellpadding="9", **KINDS["input"])
-            self._place(id, at, label, ("node", name))
+            rows = [Row(self._input(row))]
+            label = style.card(self.picture, rows, cellpadding="8", **KINDS["input"])
+            self._place(id, at, label, ("node", f"x{row + 1}{self.mark}"))
         else:
             cell = self.layers[column - 1][row]
             self._place(
@@ -200,10 +235,7 @@ class _NetworkView:
         start, end, name = f"c{column - 1}r{source}", f"c{column}r{target}", cell.weights[source]
         self._line(start, end, name, cell, cell.sources[source] + self.mark)
         if self.labelled:
-            # With n edges from each neuron, all of them are evenly spaced 1/(n + 1) of the way
-            # along. The same holds from the other end: take the side that has fewer.
-            sources, targets = self.widths[column - 1 : column + 1]
-            share = 1 / (targets + 1) if targets <= sources else sources / (sources + 1)
+            share = self._share(column)
             ends = zip(self._point(column - 1, source), self._point(column, target), strict=True)
             self._parameter(start + end, Point(*(a + (b - a) * share for a, b in ends)), name)
 
@@ -213,7 +245,7 @@ class _NetworkView:
         rows = [Row("<b>loss</b>"), Row(self._equation(loss), tag=("value", loss))]
         if self.mark:
             rows.append(Row(self._equation("L"), tag=("value", "L")))
-        at = Point(self._point(last, 0).along + self.diameter / 2 + 120, 0)
+        at = Point(self._point(last, 0).along + self.diameter + 36, 0)
         label = style.card(self.picture, rows, cellspacing="4", **KINDS["result"])
         self._place("loss", at, label, ("node", loss), ("node", "L"))
         for row in self.rows[last]:
@@ -225,13 +257,15 @@ class _NetworkView:
             rows = [Row(self._equation(name)) for name in kept]
             label = style.card(self.picture, rows, cellpadding="6", **KINDS["input"])
             aside = 76 + 14 * len(kept) if self.options.direction == "LR" else 160
-            self._place("targets", at._replace(across=aside), label, *(("node", name) for name in kept))
+            self._place(
+                "targets", at._replace(across=aside), label, *(("node", name) for name in kept)
+            )
             tags = (("edge", name, loss) for name in kept)
             self.picture.edge("targets", "loss", **self.picture.tag(*tags))
 
     def _notes(self) -> Iterator[str]:
         if self.mark:
-            yield f"The neurons show sample {self.mark[1:-1]}; the gradients are those of the batch."
+            yield f"Neurons show sample {self.mark[1:-1]}. A weight's gradient is for the batch."
         if not self.labelled:
             what = "gradient" if self.has_gradients else "value"
             yield "There are too many weights to label, and biases are not drawn."

@@ -1,13 +1,14 @@
 """Finding the neurons in a graph from its parameters, which alone are marked."""
 
 from collections import Counter
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Sequence
+from typing import NamedTuple, TypeAlias
 
 from tinygrad221 import graph
 from tinygrad221.conventions import Unit
 from tinygrad221.engine import Value
 
+Test: TypeAlias = Callable[[Value], bool]
 ACTIVATIONS = frozenset({"sigmoid", "tanh", "relu", "leaky_relu"})
 
 
@@ -16,11 +17,7 @@ class Neurons(NamedTuple):
     names: dict[Value, str]  # z_h1, a_h1, x1; with several samples, z_h1[2]
 
 
-def is_parameter(node: Value) -> bool:
-    return hasattr(node, "_unit")
-
-
-def find_neurons(nodes: Sequence[Value]) -> Neurons:
+def find_neurons(nodes: Sequence[Value], is_parameter: Test) -> Neurons:
     """`nodes` are in order, each after its inputs."""
     units: dict[Value, Unit] = {}
     sums: dict[Value, Unit] = {}  # a weighted sum, or a part of one
@@ -35,7 +32,7 @@ def find_neurons(nodes: Sequence[Value]) -> Neurons:
         elif node._op in ACTIVATIONS and sources[0] in sums:
             units[node] = unit = sums[sources[0]]
             found[node] = unit.a
-        elif unit := _starts_sum(node, units) or _continues_sum(node, sums):
+        elif unit := _starts(node, units, is_parameter) or _continues(node, sums, is_parameter):
             units[node] = sums[node] = unit
             for source in sources:
                 if sums.get(source) == unit:
@@ -46,8 +43,8 @@ def find_neurons(nodes: Sequence[Value]) -> Neurons:
     return Neurons(units, _by_sample(found))
 
 
-def _starts_sum(node: Value, units: dict[Value, Unit]) -> Unit | None:
-    """Weights times something else. A weight times a weight or a constant is a penalty."""
+def _starts(node: Value, units: dict[Value, Unit], is_parameter: Test) -> Unit | None:
+    """A sum starts with weight × input. Weight × weight, or × a constant, is a penalty."""
     if node._op not in ("dot", "*"):
         return None
     sources = graph.inputs(node)
@@ -55,11 +52,14 @@ def _starts_sum(node: Value, units: dict[Value, Unit]) -> Unit | None:
     return None if weight is None or all(map(is_parameter, sources)) else units[weight]
 
 
-def _continues_sum(node: Value, sums: dict[Value, Unit]) -> Unit | None:
-    if node._op not in ("+", "-"):
+def _continues(node: Value, sums: dict[Value, Unit], is_parameter: Test) -> Unit | None:
+    """A sum goes on with the same neuron's products, and with its bias."""
+    if node._op not in ("+", "-") or len(graph.inputs(node)) != 2:
         return None
-    terms = [x for x in graph.operands(node) if not is_parameter(x)]
-    owners = {sums.get(x) if isinstance(x, Value) else None for x in terms}
+    terms = [x for x in graph.inputs(node) if not is_parameter(x)]
+    if len(terms) == 2 and terms[0]._op == "dot":  # the outputs for two samples
+        return None
+    owners = {sums.get(x) for x in terms}
     return owners.pop() if len(owners) == 1 else None
 
 

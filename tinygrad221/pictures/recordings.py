@@ -19,18 +19,20 @@ from tinygrad221.formulas.expressions import (
     Sum,
 )
 from tinygrad221.maths import Gate, Number
-from tinygrad221.numerals import to_decimal
 from tinygrad221.pictures.figures import Figures
 from tinygrad221.pictures.lettering import digits_of, printable
 from tinygrad221.pictures.neurons import find_neurons
 from tinygrad221.problems.networks import Network
-from tinygrad221.witness import Plan
+from tinygrad221.witness import Line, Plan
+
+_CONSTANT_DIGITS = 6
 
 
 class Recording:
     """The graph that leads to `roots`, with the gradients that its nodes hold."""
 
-    title = ""
+    title, note = "", ""
+    has_gradients = True  # or will have
     shown: Callable[[str], str] = str
 
     def __init__(self, roots: Sequence[Value]) -> None:
@@ -38,19 +40,19 @@ class Recording:
         self.nodes = graph.nodes(roots[0])
         if len(roots) > 1:
             self.nodes = list(dict.fromkeys(x for root in roots for x in graph.nodes(root)))
-        self.units, self._names = find_neurons(self.nodes)
+        self.units, self._names = find_neurons(self.nodes, self.is_parameter)
         taken = {str(node.label) for node in self.nodes}
         self._fresh = (name for k in itertools.count(1) if (name := f"u{k}") not in taken)
 
     def name(self, node: Value) -> str:
         """Its label, or its part in a neuron, or else u1, u2, … in the order of asking."""
-        if node.label == "" and node not in self._names:
+        if not node.label and node not in self._names:
             self._names[node] = next(self._fresh)
-        return self.shown(printable(node.label) or self._names[node])
+        return self.shown(printable(node.label) if node.label else self._names[node])
 
     def key(self, node: Value) -> str:
         """By which a page asks for it. Two nodes may have one label."""
-        return str(id(node))
+        return f"#{id(node)}"
 
     def value(self, node: Value) -> Number:
         return node.data
@@ -59,8 +61,8 @@ class Recording:
         """Each input with the local derivative toward it."""
         return [(x, s * 1 if isinstance(s, Gate) else s) for x, s in sweeps.edges(node)]
 
-    def has_gradient(self, node: Value) -> bool:
-        return True
+    def is_parameter(self, node: Value) -> bool:
+        return hasattr(node, "_unit")
 
     def gradient(self, node: Value) -> Number | None:
         """None if not yet computed. Before `backward`, a leaf can only hold an older graph's."""
@@ -71,6 +73,17 @@ class Recording:
     @cached_property
     def true_gradients(self) -> dict[Value, Number]:
         return dict(zip(self.nodes, sweeps.gradients(self.roots[0], self.nodes), strict=True))
+
+    @cached_property
+    def depths(self) -> dict[Value, int]:
+        """The longest way from each node to a root. So an edge always leads to a smaller depth."""
+        depths = dict.fromkeys(self.nodes, 0)
+        for node in reversed(self.nodes):
+            deeper = depths[node] + 1
+            for source in graph.inputs(node):
+                if depths[source] < deeper:
+                    depths[source] = deeper
+        return depths
 
     def expression(self, node: Value) -> Expression:
         """The one operation that made `node`, on the `key`s of its inputs."""
@@ -99,29 +112,23 @@ class Recording:
 
     def _constant(self, number: Number) -> Expression:
         if isinstance(number, int | float):
-            return Constant(Decimal(number) if isinstance(number, int) else to_decimal(number))
-        return Call((Ref(digits_of(number, 6)),), "")
+            return Constant(Decimal(digits_of(number, _CONSTANT_DIGITS)))
+        return Ref(digits_of(number, _CONSTANT_DIGITS))  # a fraction or a formula is its own name
 
 
 class ProblemRecording(Recording):
     """One step of a problem. Where the working has a line for a number, that is the one shown."""
 
     def __init__(self, plan: Plan, figures: Figures, expanded: bool = False) -> None:
-        named, model = (
-            autodiff.record_step(plan, figures.values, expanded=expanded),
-            plan.problem.model,
-        )
-        results = [plan.objective or ""]
-        if isinstance(model, Network):
-            if not plan.objective:
-                results = [cell.unit.a + mark for mark in model.marks for cell in model.cells[-1]]
+        named = autodiff.record_step(plan, figures.values, expanded=expanded)
+        model, results = plan.problem.model, [plan.objective or ""]
+        if isinstance(model, Network) and not plan.objective:
+            results = [cell.unit.a + mark for mark in model.marks for cell in model.cells[-1]]
+        self.plan, self.figures = plan, figures
+        self.title, self.note, self.shown = figures.title, figures.note, figures.shown
+        self.has_gradients = bool(figures.gradients)
+        self._parameters = set(model.start if isinstance(model, Network) else plan.updated)
         super().__init__([named[name] for name in results])
-        self.plan, self.figures, self.title, self.shown = (
-            plan,
-            figures,
-            figures.title,
-            figures.shown,
-        )
 
     def key(self, node: Value) -> str:
         return node.label or super().key(node)
@@ -132,24 +139,19 @@ class ProblemRecording(Recording):
     def slopes(self, node: Value) -> sweeps.Edges:
         return [(source, _inexact(slope)) for source, slope in super().slopes(node)]
 
-    def has_gradient(self, node: Value) -> bool:
-        return bool(self.figures.gradients)
+    def is_parameter(self, node: Value) -> bool:
+        return node.label in self._parameters
 
     def gradient(self, node: Value) -> Number | None:
-        if node.label in self._derivatives:
-            return self._derivatives[node.label]
-        return _inexact(self.true_gradients[node]) if self.figures.gradients else None
+        line = self._derivatives.get(node.label)
+        if line is None or line.mark:  # a sample's line is a derivative of its own loss
+            return _inexact(self.true_gradients[node])
+        number = self.figures.values[line.name]
+        return number if self.plan.sign_of(line) > 0 else number.copy_negate()
 
     @cached_property
-    def _derivatives(self) -> dict[str, Number]:
-        """The lines that are derivatives of the root, unlike one sample's of its own loss."""
-        lines = self.plan.phases("backward", "gradient") if self.figures.gradients else []
-        return {
-            line.about: x if self.plan.sign_of(line) > 0 else x.copy_negate()
-            for line in lines
-            if not line.mark
-            for x in [self.figures.values[line.name]]
-        }
+    def _derivatives(self) -> dict[str, Line]:
+        return {line.about: line for line in self.plan.phases("backward", "gradient")}
 
     def _constant(self, number: Number) -> Expression:
         return super()._constant(_inexact(number))

@@ -28,12 +28,13 @@ class Picture(graphviz.Digraph):  # type: ignore[misc]
 
     timeout = TIMEOUT
     tags: dict[Tag, list[str]] | None = None  # for a page: the SVG ids of the parts
+    _parts = 0
 
     def tag(self, *tags: Tag) -> dict[str, str]:
         """The attributes by which a page finds a part. Other pictures need none."""
         if self.tags is None or not tags:
             return {}
-        self._parts = getattr(self, "_parts", 0) + 1
+        self._parts += 1
         for tag in tags:
             self.tags.setdefault(tag, []).append(f"part{self._parts}")
         return {"id": f"part{self._parts}"}
@@ -46,15 +47,19 @@ class Picture(graphviz.Digraph):  # type: ignore[misc]
     def pipe(
         self,
         format: str | None = None,
+        renderer: str | None = None,
+        formatter: str | None = None,
         *,
+        quiet: bool = False,  # it always is
         engine: str | None = None,
         encoding: str | None = None,
-        quiet: bool = False,  # it always is
     ) -> Any:
         format = format or self.format
+        graphviz.parameters.verify_format(format)
+        device = ":".join(filter(None, [format, renderer, formatter]))
         # In an SVG a resolution only scales the drawing past its frame, which crops it.
         options = [f"-Gdpi={_PNG_DPI}"] if format == "png" and "dpi" not in self.graph_attr else []
-        output = _run([f"-K{engine or self.engine}", f"-T{format}", *options], self)
+        output = _run([f"-K{engine or self.engine}", f"-T{device}", *options], self)
         if format == "svg":
             output = _with_joined_lines(output.decode()).encode()
         return output.decode(encoding) if encoding else output
@@ -74,12 +79,13 @@ class Picture(graphviz.Digraph):  # type: ignore[misc]
 
 
 def _run(options: list[str], picture: Picture) -> bytes:
+    source: str = picture.source
     dot = shutil.which("dot")
     program = [dot] if dot else [sys.executable, "-P", str(Path(__file__).with_name("bundled.py"))]
     try:
         done = subprocess.run(
             program + options,
-            input=picture.source.encode(),
+            input=source.encode(),
             capture_output=True,
             timeout=picture.timeout,
         )

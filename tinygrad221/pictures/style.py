@@ -6,10 +6,10 @@ from textwrap import wrap
 from typing import NamedTuple
 
 from tinygrad221.maths import Number
-from tinygrad221.pictures.lettering import printable, size_of, text
+from tinygrad221.pictures.lettering import HUGE, printable, size_of, text
 from tinygrad221.pictures.rendering import Picture, Tag
 
-FONT = "Arial"  # or, on Linux, Liberation Sans, whose letters are as wide
+FONT = "Arial,sans-serif"  # on Linux this finds Liberation Sans, whose letters are as wide
 INK, SOFT, LINE, FAINT, PAPER = "#1c2430", "#566170", "#8993a1", "#c9cfd8", "#ffffff"
 PANEL = "#f4f6f9"
 POSITIVE, NEGATIVE = "#e66a00", "#1778c9"  # orange and blue stay apart under colour blindness
@@ -41,6 +41,8 @@ class Row(NamedTuple):
     markup: str
     fill: str = ""
     tag: Tag = ()
+    size: int = 13
+    colour: str = INK
 
 
 class Scale:
@@ -48,7 +50,7 @@ class Scale:
 
     def __init__(self, numbers: Iterable[Number | None]) -> None:
         sizes = (abs(size_of(number) or 0) for number in numbers)
-        self.largest = max((size for size in sizes if size < 1e300), default=0) or 1
+        self.largest = max((size for size in sizes if size < HUGE), default=0) or 1
 
     def strength(self, number: Number | None) -> float:
         """From 0 to 1. The root spreads out the small gradients, which are most of them."""
@@ -74,11 +76,11 @@ class Scale:
         }
 
 
-def blank(options: Options, engine: str = "dot") -> Picture:
+def blank(options: Options) -> Picture:
     """On its own white ground, so that a dark theme cannot swallow the ink."""
     font = {"fontname": FONT, "fontcolor": INK, "fontsize": "13"}
     picture = Picture(
-        graph_attr={**font, "layout": engine, "bgcolor": PAPER, "pad": "0.2"},
+        graph_attr={**font, "bgcolor": PAPER, "pad": "0.2"},
         node_attr={**font, "shape": "plain"},
         edge_attr={**font, "fontsize": "12", "color": LINE, "arrowsize": "0.65"},
     )
@@ -103,12 +105,13 @@ def _table(rows: Iterable[str], **attributes: str) -> str:
 def card(picture: Picture, rows: Sequence[Row], **look: str) -> str:
     """A label of one column."""
     cells = []
-    for markup, fill, tag in rows:
+    for markup, fill, tag, size, colour in rows:
         found = picture.tag(tag) if tag else {}
         link = {"href": "#"} if found else {}  # Graphviz keeps the id of a cell only with a link
         shape = "rounded" if fill else ""
-        padded = f"&#160;{markup}&#160;"  # room at the sides alone: cellpadding adds height too
-        cells.append(_element("td", padded, bgcolor=fill, style=shape, **found, **link))
+        # Spaces give room at the sides alone, where cellpadding would add height too.
+        line = f'<font point-size="{size}" color="{colour}">&#160;{markup}&#160;</font>'
+        cells.append(_element("td", line, bgcolor=fill, style=shape, **found, **link))
     return f"<{_table(cells, **look)}>"
 
 
@@ -121,7 +124,9 @@ class Sample(NamedTuple):
 
 def gradient_samples(what: str) -> list[Sample]:
     return [
-        Sample(f"{what} {sign} 0", {"bgcolor": Scale([1]).fill(x), "border": "0", "style": "rounded"})
+        Sample(
+            f"{what} {sign} 0", {"bgcolor": Scale([1]).fill(x), "border": "0", "style": "rounded"}
+        )
         for sign, x in (("<", -0.3), (">", 0.3))
     ]
 
@@ -132,7 +137,11 @@ def caption(picture: Picture, samples: Sequence[Sample], notes: Iterable[str], t
     rows = [f"<b>{text(line, LEGEND_WIDTH)}</b>" for line in lines]
     if samples:
         entries = "".join(
-            _element("td", soft(text(words), 12), **{"border": "1", "width": "78"} | look)
+            _element(
+                "td",
+                f'<font point-size="12">{text(words)}</font>',
+                **{"border": "1", "width": "78"} | look,
+            )
             for words, look in samples
         )
         size = {"fixedsize": "true", "width": str(86 * len(samples) + 8), "height": "42"}

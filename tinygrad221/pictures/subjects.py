@@ -40,7 +40,8 @@ def network_of_problem(working: Working, step: int, sample: int, options: Option
 
 def network_of_model(net: MLP, options: Options) -> Picture:
     """Its parameters as they are now, with the gradients that they hold."""
-    layers, parameters = [], {}
+    layers = []
+    parameters: dict[str, Value] = {}
     origins = conventions.input_names(len(net.layers[0].neurons[0].w))
     for layer, units in zip(net.layers, net.units, strict=True):
         cells = []
