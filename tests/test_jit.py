@@ -133,6 +133,24 @@ def test_rebound_variables_are_never_stale(monkeypatch):
     assert g(1.0) == 5
 
 
+def test_plain_numbers_in_its_variables_are_never_stale():
+    array, rows, settings = np.array([1.0]), [[10.0]], {"shift": 100.0}
+    f = jit(lambda x: x * array[0] + rows[0][0] + settings["shift"])
+    assert f(1.0) == 111
+    array[0] = 2
+    assert f(1.0) == 112
+    rows[0][0] = 20.0
+    assert f(1.0) == 122
+    settings["shift"] = 200.0
+    assert f(1.0) == 222
+
+
+def test_an_array_that_was_returned_is_not_overwritten():
+    f = jit(lambda x: x * 2)
+    first, second = f(np.ones(2)), f(np.zeros(2))
+    assert (first.tolist(), second.tolist()) == ([2, 2], [0, 0])
+
+
 def test_a_captured_inner_node_is_a_snapshot_as_in_the_engine():
     w = Value(2.0)
     doubled = w * 2

@@ -37,6 +37,10 @@ def test_short_rows_are_padded_and_quoted_line_breaks_are_counted():
     assert table.lines == [2, 4, 5]
 
 
+def test_a_nul_character_is_only_a_character():
+    assert parse_table('x;y\n"a\0b";1,5\nc d;2\n', "t").rows == [("a\0b", "1,5"), ("c d", "2")]
+
+
 def test_one_column():
     assert parse_table("x\n1.5\n2.5\n", "t").rows == [("1.5",), ("2.5",)]
 

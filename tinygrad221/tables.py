@@ -17,6 +17,7 @@ MAX_CHARACTERS = 100_000_000
 SEPARATORS = (",", ";", "\t", "|")
 _SAMPLE_ROWS, _SAMPLE_CHARACTERS = 50, 20_000  # enough to see the layout of any table
 _NUMBER = re.compile(r"[+-]?(\d+([.,]\d*)?|[.,]\d+)(e[+-]?\d+)?", re.IGNORECASE)
+_FORMULA = re.compile(rf"\s*(?=[=+@-])(?!{_NUMBER.pattern}\Z)", re.IGNORECASE)
 
 Row: TypeAlias = tuple[str, ...]
 
@@ -62,7 +63,7 @@ def parse_table(text: str, source: str) -> Table:
 
 def _separator(text: str) -> str:
     lines = [line for line in text[:_SAMPLE_CHARACTERS].splitlines() if line.strip()]
-    sample = "\n".join(lines[:_SAMPLE_ROWS])
+    sample = "\n".join(lines[:_SAMPLE_ROWS]).replace("\0", "")  # clevercsv stops at a NUL
     dialect = clevercsv.Detector().detect(sample, delimiters=SEPARATORS) if sample else None
     return str(dialect.delimiter) if dialect and dialect.delimiter in SEPARATORS else ","
 
@@ -101,11 +102,6 @@ def to_csv(rows: Iterable[Iterable[object]], separator: str = ",") -> str:
     """CSV text in which no cell can run as a spreadsheet formula."""
     text = io.StringIO()
     writer = csv.writer(text, delimiter=separator, lineterminator="\n")
-    writer.writerows(map(_inert, row) for row in rows)
+    for row in rows:  # a leading apostrophe tells a spreadsheet that the cell is text
+        writer.writerow([f"'{x}" if isinstance(x, str) and _FORMULA.match(x) else x for x in row])
     return text.getvalue()
-
-
-def _inert(cell: object) -> object:
-    """A leading apostrophe tells a spreadsheet that the cell is text."""
-    risky = isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@"))
-    return f"'{cell}" if risky and not _NUMBER.fullmatch(str(cell)) else cell

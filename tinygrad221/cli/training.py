@@ -28,7 +28,7 @@ def train(
     hidden: str = "16-16",
     activation: Literal["relu", "leaky-relu", "tanh", "sigmoid"] = "relu",
     optimizer: Literal["adam", "sgd"] = "adam",
-    lr: Annotated[float, Parameter(validator=Number(gt=0, lt=math.inf))] = 0.01,
+    lr: Annotated[float | None, Parameter(validator=Number(gt=0, lt=math.inf))] = None,
     momentum: Share = 0,
     epochs: Count | None = None,
     batch_size: Count = 32,
@@ -60,7 +60,7 @@ def train(
     optimizer
         How the weights follow the gradient.
     lr
-        The learning rate.
+        The learning rate. Left out: 0.002 for adam, 0.03 for sgd.
     momentum
         For sgd.
     epochs

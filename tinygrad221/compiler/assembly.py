@@ -6,7 +6,7 @@ import itertools
 import struct
 import sys
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
@@ -41,6 +41,7 @@ def literal(number: float) -> str:
 
 
 MEMORY = "ptr noalias %memory"  # a parameter of every function that holds a kernel
+_STEPS_PER_FUNCTION = 32
 
 
 class Assembly:
@@ -108,14 +109,27 @@ class Assembly:
         self.do(f"br i1 {condition}, label %{label}, label %{otherwise}\n{otherwise}:")
 
     @contextmanager
-    def function(self, name: str, *parameters: str, linkage: str = "") -> Iterator[None]:
+    def function(
+        self, name: str, *parameters: str, linkage: str = "", attribute: str = ""
+    ) -> Iterator[None]:
         outer = self._variables, self.lines
         self._variables, self.lines, self._parameters[name] = [], [], parameters
         yield
-        head = f"define {linkage} void @{name}({', '.join(parameters)}) nounwind {{"
+        head = f"define {linkage} void @{name}({', '.join(parameters)}) nounwind {attribute} {{"
         end = "br label %return\nreturn:\nret void\n}"
         self._functions.append("\n".join([head, *self._variables, *self.lines, end]))
         self._variables, self.lines = outer
+
+    def in_parts(self, steps: Sequence[Any]) -> Iterator[Any]:
+        """Iterate. Code emitted meanwhile is cut into functions, as LLVM is slow on long ones."""
+        if len(steps) <= _STEPS_PER_FUNCTION:
+            yield from steps
+            return
+        for start in range(0, len(steps), _STEPS_PER_FUNCTION):
+            name = f"part{next(self._serial)}"
+            with self.function(name, MEMORY, attribute="noinline"):
+                yield from steps[start : start + _STEPS_PER_FUNCTION]
+            self.call(name, "%memory")
 
     def call(self, name: str, *arguments: str) -> None:
         pairs = zip(self._parameters[name], arguments, strict=True)

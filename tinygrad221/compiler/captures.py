@@ -6,8 +6,8 @@ import gc
 import operator
 import sys
 import sysconfig
-from collections import defaultdict
-from collections.abc import Iterator
+from collections import defaultdict, deque
+from collections.abc import Iterator, Sequence
 from types import CellType, CodeType, FunctionType, ModuleType
 from typing import Any
 
@@ -15,19 +15,22 @@ from tinygrad221.engine import Value
 from tinygrad221.trees import is_array
 
 _LIBRARIES = tuple(sysconfig.get_path(name) for name in ("stdlib", "purelib"))
+_CONTAINERS = (FunctionType, CellType, list, tuple, dict)
 
 
 class Captures:
-    """The `values` that a function can reach, and a watch on everything that leads to them."""
+    """The `values` that a function can reach, and a watch on all that leads to them.
+
+    Plain numbers are compiled in, so the function's own variables are watched too, with the
+    floats and arrays in them. Those deep in an object are not: they may be a growing log.
+    """
 
     def __init__(self, *roots: object) -> None:
         self._names: list[str] = []
         self._scopes: list[dict[str, Any]] = []  # the globals in which each name is looked up
-        self._roots = roots
-        found, parents = self._walk()
+        found, parents, waiting = self._walk(roots)
         self.values = {x for x in found.values() if isinstance(x, Value)}
-        watched: set[int] = set()
-        waiting = [id(value) for value in self.values]
+        watched = {key for key in waiting if is_array(found[key])}
         while waiting:
             new = parents.pop(waiting.pop(), set()) - watched
             watched |= new
@@ -37,19 +40,23 @@ class Captures:
         self._holders = [x for x in holders if not isinstance(x, FunctionType | ModuleType | type)]
         self.remember()
 
-    def _walk(self) -> tuple[dict[int, Any], dict[int, set[int]]]:
-        found = {id(root): root for root in self._roots}
+    def _walk(self, roots: Sequence[Any]) -> tuple[dict[int, Any], dict[int, set[int]], list[int]]:
+        """By `id`: all that can be reached, what holds each, and which of them matter."""
+        found, matter = {id(root): root for root in roots}, []
         parents: dict[int, set[int]] = defaultdict(set)
-        waiting = list(self._roots)
+        waiting = deque((root, True) for root in roots)
         while waiting:
-            holder = waiting.pop()
+            holder, is_own = waiting.popleft()
+            if isinstance(holder, Value) or (
+                is_own and (type(holder) is float or is_array(holder))
+            ):
+                matter.append(id(holder))
             for part in self._parts(holder):
-                if type(part) not in (float, int, str):
-                    parents[id(part)].add(id(holder))
-                    if id(part) not in found:
-                        found[id(part)] = part
-                        waiting.append(part)
-        return found, parents
+                parents[id(part)].add(id(holder))
+                if id(part) not in found:
+                    found[id(part)] = part
+                    waiting.append((part, is_own and isinstance(holder, _CONTAINERS)))
+        return found, parents, matter
 
     def _parts(self, holder: Any) -> list[Any]:
         if isinstance(holder, Value):
@@ -76,15 +83,17 @@ class Captures:
     def _contents(self) -> list[Any]:
         contents = gc.get_referents(*self._holders)
         contents += map(dict.get, self._scopes, self._names)
-        for array in self._arrays:
-            contents.extend(array.flat)
         return contents
 
     def remember(self) -> None:
         self._remembered = self._contents()
+        self._bytes = [(array, array.tobytes(), array.copy()) for array in self._arrays]
 
     def unchanged(self) -> bool:
         """Whether every holder still holds the very same objects."""
+        for array, before, _ in self._bytes:  # the copy keeps an array's objects at their addresses
+            if array.tobytes() != before:
+                return False
         now = self._contents()
         return len(now) == len(self._remembered) and all(map(operator.is_, now, self._remembered))
 

@@ -10,15 +10,21 @@ from typing import Any
 
 import numpy as np
 
-from tinygrad221 import transforms
+from tinygrad221 import rules, transforms
 from tinygrad221.compiler.assembly import MEMORY
 from tinygrad221.compiler.captures import Captures
+from tinygrad221.compiler.memory import Floats
 from tinygrad221.compiler.programs import Program
 from tinygrad221.engine import Value, compiling
 from tinygrad221.maths import as_number
-from tinygrad221.trees import Tree, flatten, map_parts, rebuild
+from tinygrad221.trees import Tree, flatten, is_array, map_parts, rebuild
 
 MAX_VERSIONS = 64  # of one function, one for each shape of arguments
+_FLOATS = frozenset({float, int})
+_NEVER_RAISE = frozenset({
+    rules.add, rules.subtract, rules.multiply, rules.negate, rules.identity, rules.dot,
+    rules.relu, rules.if_at_most, rules.quiet_power, rules.quiet_log, rules.quiet_product,
+})  # fmt: skip
 
 
 @contextmanager
@@ -65,21 +71,18 @@ def _shape(tree: Tree, numbers: list[Any]) -> Hashable:
         return type(tree), *[_shape(part, numbers) for part in tree]
     if isinstance(tree, np.ndarray):
         if tree.dtype.kind not in "biuf":
-            return tree.shape, _shape(tree.ravel().tolist(), numbers)
+            return tree.shape, _shape(flatten(tree), numbers)
         numbers += tree.ravel().tolist()
         return np.ndarray, tree.shape
     if isinstance(tree, dict):
         return dict, tuple(tree), _shape(list(tree.values()), numbers)
     if isinstance(tree, Value):
-        numbers.append(Value(0))
+        numbers.append(Value(0))  # a mark that a graph is wanted
     elif _is_number(tree):
         numbers.append(tree)
     else:  # a flag, a name or a model: part of the function
         return repr(type(tree)), tree if isinstance(tree, Hashable) else id(tree)
     return float
-
-
-_FLOATS = frozenset({float, int})
 
 
 class _Version:
@@ -92,19 +95,20 @@ class _Version:
         numbers: list[Any] = []
         _shape(self.arguments, numbers)
         inputs = [Value(float(number)) for number in numbers]
-        self.captures = Captures(f, self.arguments)
+        self.captures = Captures(f, *(x for x in flatten(self.arguments) if not _is_number(x)))
         with recording():
             result = self._call_on(inputs)
         self.captures.remember()
-        outputs = [x for x in flatten(result) if isinstance(x, Value)]
+        outputs = _values_in(result)
         program = Program(outputs, inputs, given=self.captures.values)
         answers = program.memory.reserve(len(outputs) + 1)
         with program.code.function("run", MEMORY):
             program.forward()
+            risky = [x for b in program.bundles if b.rule not in _NEVER_RAISE for x in b.nodes]
+            if risky:  # 0 × each is 0, unless one of them is inf or NaN
+                zeros = 0 * program.view(program.addresses_of(risky))
+                program.add_up(program.view(answers[-1:]), zeros, start=0)
             if outputs:
-                computed = [node for found in program.bundles for node in found.nodes]
-                everything = program.view(sorted(program.addresses_of(computed)))
-                program.add_up(program.view(answers[-1:]), 0 * everything, start=0)
                 found = program.view(program.addresses_of(program.outputs))
                 program.assign({program.view(answers[:-1]): found})
         self.leaves, self.memory = program.leaves, program.memory.create()
@@ -119,7 +123,8 @@ class _Version:
 
         def replace(part: Any) -> Any:
             if isinstance(part, np.ndarray):
-                return rebuild(part, map(replace, [_plain(x) for x in part.ravel().tolist()]))
+                items = flatten(part.astype(float) if part.dtype == bool else part)
+                return rebuild(part, map(replace, items))
             return next(remaining) if _is_number(part) else part
 
         args, kwargs = map_parts(replace, self.arguments)
@@ -130,18 +135,18 @@ class _Version:
         if self.leaves:
             self._write_leaves(*map(_number_of, self.leaves))
         self._run()
-        answers: list[float] = self._answers.tolist()
-        if answers.pop() != 0:  # 0 × inf or NaN was met: the engine knows if that is an error
-            result = self._call_on([Value(float(number)) for number in numbers])
-            answers = [float(x.data) for x in flatten(result) if isinstance(x, Value)]
-        return self._build(answers)
+        if self._answers.item(-1) == 0:
+            return self._build(self._answers)
+        # Some node is inf or NaN. Only the engine can tell whether that is an error.
+        result = self._call_on([Value(float(number)) for number in numbers])
+        return self._build(np.array([x.data for x in _values_in(result)], dtype=float))
+
+
+def _values_in(tree: Tree) -> list[Value]:
+    return [x for x in flatten(tree) if isinstance(x, Value)]
 
 
 _number_of = operator.attrgetter("_number")
-
-
-def _plain(item: Any) -> Any:
-    return float(item) if isinstance(item, bool) else item
 
 
 def _copy_of_array(part: Any) -> Any:
@@ -154,21 +159,24 @@ def _writer(memory: Any, addresses: Sequence[int]) -> Callable[..., None]:
     return functools.partial(layout.pack_into, memoryview(memory), 8 * min(addresses, default=0))
 
 
-def _builder(result: Tree, positions: Iterator[int]) -> Callable[[list[float]], Tree]:
+def _builder(result: Tree, positions: Iterator[int]) -> Callable[[Floats], Tree]:
     """A function that arranges the answers like `result`: `rebuild`, worked out in advance."""
     if isinstance(result, Value):
-        return operator.itemgetter(next(positions))
-    if isinstance(result, np.ndarray):
-        items = _builder(result.ravel().tolist(), positions)
-        return lambda answers: np.array(items(answers)).reshape(result.shape)
+        return operator.methodcaller("item", next(positions))
     if isinstance(result, dict):
         values = _builder(list(result.values()), positions)
         return lambda answers: dict(zip(result, values(answers), strict=True))
-    if not isinstance(result, list | tuple):
+    if not (isinstance(result, list | tuple) or is_array(result)):
         return lambda answers: result
-    if type(result) is list and result and all(isinstance(x, Value) for x in result):
-        taken = [next(positions) for _ in result]
-        return operator.itemgetter(slice(taken[0], taken[-1] + 1))
-    parts = [_builder(part, positions) for part in result]
+    items = flatten(result) if is_array(result) else result
+    if items and all(isinstance(x, Value) for x in items) and not isinstance(result, tuple):
+        taken = [next(positions) for _ in items]
+        start, stop = taken[0], taken[-1] + 1
+        if is_array(result):
+            return lambda answers: answers[start:stop].reshape(result.shape).copy()
+        return lambda answers: answers[start:stop].tolist()
+    parts = [_builder(part, positions) for part in items]
+    if is_array(result):
+        return lambda answers: np.reshape([part(answers) for part in parts], result.shape)
     make = getattr(result, "_make", type(result))
     return lambda answers: make([part(answers) for part in parts])

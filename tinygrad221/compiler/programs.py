@@ -87,7 +87,7 @@ class Program:
 
     def forward(self) -> None:
         """Emit each bundle's value and, as the engine does, store the slopes beside it."""
-        for found in self.bundles:
+        for found in self.code.in_parts(self.bundles):
             self._place(found.nodes, self.rows)
             value, columns = self.view(self.addresses_of(found.nodes), self.rows), found.columns
             operands = [self._read(column) for column in columns]
@@ -137,7 +137,7 @@ class Program:
             reached[view.addresses] = True
             return self.view(view.addresses + distance, view.shape[-1])
 
-        for value, edges, steep in reversed(self._edges):
+        for value, edges, steep in self.code.in_parts(self._edges[::-1]):
             is_output = value.start == self.addresses[self.outputs[0]]
             grad = seed if is_output else gradient_of(value)
             for operand, slope, per_row in edges:

@@ -1,6 +1,7 @@
 """Reading a table's columns as numbers or as class names."""
 
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
@@ -24,8 +25,9 @@ _NO_VALUE = frozenset({"", "?", "n/a", "#n/a", "nan", "null"})
 
 
 def plain(name: str) -> str:
-    """Names match whatever their letter case and spacing."""
-    return " ".join(name.replace("_", " ").casefold().split())
+    """Names match whatever their letter case, spacing, full stop and way of encoding accents."""
+    words = unicodedata.normalize("NFKC", name).casefold().replace("_", " ").split()
+    return " ".join(words).removesuffix(".")
 
 
 def is_number(cell: str) -> bool:

@@ -87,10 +87,12 @@ def load_dataset(
     else:
         X = cells.numbers(inputs)
     classes, y = cells.classes(last)
-    if not 2 <= len(classes) <= MAX_CLASSES:
+    most = MAX_CLASSES if task else min(MAX_CLASSES, max(_FEW_CLASSES, len(y) // 2))
+    if not 2 <= len(classes) <= most:
         raise InputError(
-            f"{source}: the target {header[last]!r} needs 2 to {MAX_CLASSES} classes, but has "
-            f"{len(classes)}. Choose another column with --target."
+            f"{source}: the target {header[last]!r} must hold plain numbers, or 2 to {most} "
+            f"classes, but has {len(classes)}, such as {classes[0][:40]!r}. "
+            "Correct it, or choose another column with --target."
         )
     return Dataset([header[k] for k in inputs], header[last], classes, X, y)
 

@@ -26,7 +26,7 @@ def loss_plot(losses: Sequence[float], name: str = "loss") -> Figure:
     axes = figure.subplots()
     axes.plot(range(1, len(losses) + 1), losses, marker="." if len(losses) < 30 else "")
     axes.set(xlabel="epoch", ylabel=name)
-    axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+    axes.xaxis.set_major_locator(MaxNLocator(integer=True, steps=[1, 2, 5, 10]))
     if 0 < 30 * min(losses) < max(losses):
         axes.set_yscale("log")
         axes.yaxis.set_major_formatter("{x:g}")
@@ -65,7 +65,7 @@ def boundary_plot(
     }
     if not classes:
         shades = axes.contourf(*grid, field[..., 0], levels=20)
-        axes.scatter(X[:, 0], X[:, 1], c=y, vmin=shades.levels[0], vmax=shades.levels[-1], **dots)
+        axes.scatter(X[:, 0], X[:, 1], c=y, **dots).set_norm(shades.norm)
         figure.colorbar(shades, label=target)
         return figure
     if field.shape[-1] == 1:

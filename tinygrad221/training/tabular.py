@@ -38,7 +38,7 @@ def learn(
     hidden: Sequence[int] = (16, 16),
     activation: str = "relu",
     optimizer: str = "adam",
-    lr: float = 0.01,
+    lr: float | None = None,
     momentum: float = 0,
     epochs: int | None = None,
     batch_size: int = 32,
@@ -114,12 +114,12 @@ def _new_network(
     return MLP.from_weights(weights, biases, activation=activation, output=output)
 
 
-def _new_optimizer(net: MLP, name: str, lr: float, momentum: float) -> Optimizer:
+def _new_optimizer(net: MLP, name: str, lr: float | None, momentum: float) -> Optimizer:
     if name == "sgd":
-        return SGD(net.parameters(), lr, momentum)
+        return SGD(net.parameters(), lr or 0.03, momentum)
     if momentum:
         raise InputError("Momentum is an option of sgd. Add --optimizer sgd, or leave it out.")
-    return Adam(net.parameters(), lr)
+    return Adam(net.parameters(), lr or 0.002)
 
 
 def score(model: Model, data: Dataset) -> str:

@@ -1,0 +1,107 @@
+"""The other ways in: `jit` called point by point, `hessian`, `predict`, and a large CSV file."""
+
+import functools
+import subprocess
+import sys
+import tempfile
+from collections.abc import Callable
+from itertools import pairwise
+from pathlib import Path
+
+import jax
+import numpy as np
+import torch
+
+from benchmarks.peers import Case
+from benchmarks.timing import best_times, report
+from tinygrad221 import MLP, hessian, jit, value_and_grad
+from tinygrad221.training import predict
+
+jax.config.update("jax_enable_x64", True)
+
+
+def rosenbrock(x):
+    return sum(100 * (b - a * a) ** 2 + (1 - a) ** 2 for a, b in pairwise(x))
+
+
+def rosenbrock_of_array(x):
+    return (100 * (x[1:] - x[:-1] ** 2) ** 2 + (1 - x[:-1]) ** 2).sum()
+
+
+def race(work: str, contenders: dict[str, Callable], argument: object, calls: int) -> None:
+    """The first contender is ours. Each must give the same numbers, ready to use."""
+    results = [np.hstack(jax.tree.leaves(f(argument))) for f in contenders.values()]
+    for result in results:
+        np.testing.assert_allclose(result, results[0], rtol=1e-10, atol=1e-12)
+
+    def repeat(f):
+        for _ in range(calls):
+            f(argument)
+
+    times = best_times({name: functools.partial(repeat, f) for name, f in contenders.items()})
+    (_, ours), *peers = [(name, seconds / calls) for name, seconds in times.items()]
+    report(work, ours, dict(peers))
+
+
+def jitted_by_jax(f: Callable) -> Callable:
+    compiled = jax.jit(f)
+    return lambda x: jax.block_until_ready(compiled(x))
+
+
+def points() -> None:
+    for size in (2, 30):
+        x = np.linspace(-1, 2, size)
+        for ours, theirs in (value_and_grad, jax.value_and_grad), (hessian, jax.hessian):
+            contenders = {
+                "ours": jit(ours(rosenbrock)),
+                "JAX": jitted_by_jax(theirs(rosenbrock_of_array)),
+            }
+            race(f"jit({ours.__name__}), {size} variables, a call", contenders, x, calls=2000)
+    by_torch = functools.partial(torch.autograd.functional.hessian, rosenbrock_of_array)
+    contenders = {
+        "ours": hessian(rosenbrock),
+        "PyTorch": lambda x: by_torch(torch.from_numpy(x)).numpy(),
+    }
+    race("hessian without jit, 30 variables", contenders, x, calls=5)
+
+
+def predictions() -> None:
+    for shape in (2, 16, 16, 1), (64, 32, 10):
+        X, _, layers = Case(shape, "tanh", "linear", 1_000_000, False, 0).numbers()
+        net = MLP.from_weights(*zip(*layers, strict=True), activation="tanh", output="linear")
+
+        def forward(x, layers=layers):
+            for weights, biases in layers[:-1]:
+                x = jax.numpy.tanh(x @ weights.T + biases)
+            return (x @ layers[-1][0].T + layers[-1][1]).squeeze()
+
+        name, on_device, by_jax = (
+            "-".join(map(str, shape)),
+            jax.device_put(X),
+            jitted_by_jax(forward),
+        )
+        contenders = {
+            "ours": functools.partial(predict, net),
+            "JAX": lambda _, f=by_jax, X=on_device: f(X),
+        }
+        race(f"predict, {name}, a million rows", contenders, X, calls=1)
+
+
+def tables() -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        data, model = Path(folder, "data.csv"), Path(folder, "model.safetensors")
+        for rows in (100_000, 1_000_000):
+            X = np.random.default_rng(0).normal(size=(rows, 4))
+            table = np.column_stack([X, X[:, 0] * X[:, 1] > X[:, 2]])
+            np.savetxt(data, table, "%.5g", ",", header="a,b,c,d,y", comments="")
+            for command in ["train", data, "-o", model], ["predict", model, data]:
+                line = [sys.executable, "-m", "tinygrad221", *command]
+                work = functools.partial(subprocess.run, line, check=True, capture_output=True)
+                seconds = best_times({"ours": work}, rounds=2)["ours"]
+                report(f"the {command[0]} command, {rows:,} rows", seconds)
+
+
+def run() -> None:
+    points()
+    predictions()
+    tables()
