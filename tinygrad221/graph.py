@@ -56,10 +56,10 @@ def inner_nodes(*roots: Value, now: float = 0.0) -> list[Value]:
     return order
 
 
-def nodes(root: Value) -> list[Value]:
-    """Every node that leads to `root`, leaves too, each after all of its inputs."""
-    seen = (node for inner in inner_nodes(root) for node in (*inputs(inner), inner))
-    return list(dict.fromkeys(seen)) or [root]
+def nodes(*roots: Value) -> list[Value]:
+    """Every node that leads to `roots`, leaves too, each after all of its inputs."""
+    seen = (node for inner in inner_nodes(*roots) for node in (*inputs(inner), inner))
+    return list(dict.fromkeys(itertools.chain(seen, roots)))
 
 
 def inputs(node: Value) -> tuple[Value, ...]:
