@@ -213,9 +213,14 @@ def test_a_large_loss_folds_by_layer_and_counts_what_it_holds():
     loss = sum(net.loss(x, [1]) for x in rows(100, 2))
     picture = draw(loss)
     assert "Folded by layer" in picture.source and len(cards(picture)) < 12
-    assert named(picture)["layer 2"][1:] == ["272 parameters", "1,600 weighted sums", "1,600 relu"]
+    assert named(picture)["layer 2"][1:] == ["1,600 weighted sums", "1,600 relu", "272 parameters"]
     assert "25,600 edges" in picture.source
     assert sum(name.startswith("neuron") for name in named(draw(loss, fold="neuron"))) == 33
+
+
+def test_a_neuron_folded_for_one_sample_keeps_its_numbers():
+    found = named(draw("two-two-one", fold="neuron"))["neuron h1"]
+    assert found[1:] == ["zh1 = 0.11", "ah1 = 0.5275", "3 parameters", "grad -0.0191 to -0.0019"]
 
 
 def test_layers_are_found_in_a_users_own_loops():
@@ -223,7 +228,7 @@ def test_layers_are_found_in_a_users_own_loops():
     for seed in range(2):
         x = [dot([Value(w) for w in row], x).tanh() for row in rows(10, 10, seed)]
     found = named(draw(sum(x)))
-    assert found["layer 2"][1:] == ["100 given values", "10 weighted sums", "10 tanh"]
+    assert found["layer 2"][1:] == ["10 weighted sums", "10 tanh", "100 given values"]
 
 
 def test_a_long_chain_folds_by_depth_and_keeps_its_ends():

@@ -41,7 +41,7 @@ def visit(browser, tmp_path):
         page = context.new_page()
         page.on("pageerror", lambda error: troubles.append(error))
         page.on("console", lambda message: troubles.append(message.text))
-        page.on("request", lambda x: x.url == path.as_uri() or troubles.append(x.url))
+        page.on("request", lambda x: x.url.startswith(path.as_uri()) or troubles.append(x.url))
         page.goto(path.as_uri())
         return page
 
@@ -109,6 +109,13 @@ def test_buttons_keys_tabs_and_slider(visit):
     assert visible(page, f"{CURRENT} .result") == "=-0.011480"
     page.locator("#slider").fill("50")
     assert "falls from 0.098646 to 0.089413" in visible(page, CURRENT) and page.is_disabled("#next")
+
+
+def test_a_link_opens_at_its_step(visit):
+    page = visit()
+    page.evaluate("location.hash = 2")
+    page.reload()
+    assert visible(page, CURRENT).endswith("0.527472")
 
 
 def test_a_step_lights_its_parts_and_shows_the_chain_rule(visit):

@@ -22,6 +22,7 @@ from tinygrad221.views.document import (
 )
 
 MOST_ROWS = 40  # of a table
+MOST_OPERANDS = 65  # spelt out in a formula: 32 weights, their inputs and a bias
 MOST_PATHS = 8  # of one derivative
 ROW_LENGTH = 44  # characters. A longer formula is set without fractions, which cannot wrap
 # Browsers leave gaps around brackets that stretch, so only a fraction gets those.

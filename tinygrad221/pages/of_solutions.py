@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import groupby
+from itertools import groupby, islice
 
 from tinygrad221.errors import InputError
 from tinygrad221.formulas.printing import FLAT_LATEX, LATEX, PLAIN
@@ -96,7 +96,7 @@ class _SolutionPage:
         lines = [self.lines[equation.name] for equation in equations]
         lines = [line for line in lines if line.mark in ("", *self.marks)]
         if len(lines) > MOST_LINES:
-            lines = list(_first_of_each_layer(lines, self.marks[0]))
+            lines = [*islice(_first_of_each_layer(lines, self.marks[0]), MOST_LINES), lines[-1]]
         kept = {line.name for line in lines}
         for is_kept, run in groupby(equations, lambda equation: equation.name in kept):
             if is_kept:
@@ -113,10 +113,7 @@ class _SolutionPage:
         line = self.lines[equation.name]
         if line.mark or line.phase != "after" or self.marks == [""]:
             self.showing = self._picture(line.mark or self.marks[0], line.phase == "after")
-        equation = replace(equation, shares=())  # the table of the chain rule has them
-        long = max(map(len, equation.stages(PLAIN, str))) > markup.ROW_LENGTH
-        html = markup.equation(equation.stages(FLAT_LATEX if long else LATEX, markup.symbol))
-        step = Step(html, "", self.showing, [], [_result(line)])
+        step = Step(_written(equation), "", self.showing, [], [_result(line)])
         routes = self._routes[self.showing]
         if line.phase == "update":
             step.lights.append(("node", line.about))
@@ -129,12 +126,21 @@ class _SolutionPage:
         return step
 
 
+def _written(equation: Equation) -> str:
+    equation = replace(equation, shares=())  # the table of the chain rule has them
+    long = max(map(len, equation.stages(PLAIN, str))) > markup.ROW_LENGTH
+    stages = equation.stages(FLAT_LATEX if long else LATEX, markup.symbol)
+    if (count := len(equation.formula.names())) > markup.MOST_OPERANDS:
+        stages[1:-1] = [markup.literal(f"a formula in {count:,} quantities")]
+    return markup.equation(stages)
+
+
 def _first_of_each_layer(lines: Sequence[Line], mark: str) -> Iterator[Line]:
     seen: Counter[int] = Counter()
     for line in (line for line in lines if line.mark in ("", mark)):
         layer = line.cell.unit.layer if line.cell else 0
         seen[layer] += 1
-        if seen[layer] <= (LINES_A_LAYER if line.cell else MOST_LINES) or line is lines[-1]:
+        if seen[layer] <= LINES_A_LAYER or not line.cell:
             yield line
 
 

@@ -15,8 +15,6 @@ from tinygrad221.pictures.lettering import digits_of
 from tinygrad221.pictures.recordings import Recording
 from tinygrad221.pictures.style import Options
 
-_MOST_OPERANDS = 41  # spelt out in a formula: twenty weights, their inputs and a bias
-
 
 class _FreshRecording(Recording):
     """With the gradients of a pass of its own, whether or not `backward` has run."""
@@ -72,7 +70,7 @@ class _ValuePage:
 
     def _equation(self, node: Value) -> str:
         count, result = len(graph.operands(node)), self._numeral(node.data)
-        if count > _MOST_OPERANDS:
+        if count > markup.MOST_OPERANDS:
             formula = markup.literal(f"{node._op} of {count:,} operands")
             return markup.equation([self._symbol(node), formula, result])
         sources = {self.recording.key(source): source for source in graph.inputs(node)}

@@ -96,4 +96,4 @@ for (const answer of all(".answer")) {
 
 slider.max = last;
 document.body.classList.add("stepping"); // without a script, the whole working is on show
-show();
+go(parseInt(location.hash.slice(1)) || 0); // step.html#20 opens at step 20

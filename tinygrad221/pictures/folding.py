@@ -14,7 +14,7 @@ Boxes: TypeAlias = dict[Value, str]  # the title of the box that each folded nod
 
 # Past these, a picture that fits a screen can no longer be read.
 MOST_NODES, MOST_COLUMNS, MOST_EDGES = 80, 24, 130
-MOST_NEURONS, MOST_LAYERS = 12, 8
+MOST_PARAMETERS, MOST_NEURONS, MOST_LAYERS = 24, 12, 8
 KEPT_DEPTH, KEPT_WIDTH, KEPT_OPERATIONS, KEPT_LEAVES = 4, 3, 8, 6  # what stays open
 LIMIT = 5_000  # nodes or edges, of a picture that the reader asked for in so many words
 
@@ -42,6 +42,7 @@ def fold(recording: Recording, how: Fold) -> Folding:
 def _is_small(recording: Recording) -> bool:
     return (
         len(recording.nodes) <= MOST_NODES
+        and sum(map(recording.is_parameter, recording.units)) <= MOST_PARAMETERS
         and max(recording.depths.values()) <= MOST_COLUMNS
         and sum(len(graph.inputs(node)) for node in recording.nodes) <= MOST_EDGES
     )

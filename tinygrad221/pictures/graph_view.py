@@ -19,6 +19,7 @@ from tinygrad221.pictures.style import KINDS, Options, Row, Scale, soft
 from tinygrad221.views.setup import counted
 
 _MOST_OPERANDS = 3  # spelt out in a card
+_MOST_KINDS = 4  # of operation, listed in a box
 _NOUNS = {
     "+": "addition", "-": "subtraction", "*": "multiplication", "/": "division",
     "**": "power", "dot": "weighted sum", "neg": "negation",
@@ -48,17 +49,16 @@ class _GraphView:
         self.units = {} if is_batch or self.boxes else recording.units
         self.kinds: set[str] = set()
         self.picture = style.blank(options)
-        self.picture.attr(rankdir=options.direction, nodesep="0.18", ranksep=f"{self._gap():.2f}")
+        self.drawn_edges = 0
         self._nodes()
         self._edges()
+        # Edges beyond those of a tree have to cross, which takes room between the columns.
+        crossing = min(max(self.drawn_edges - len(self.ids) - 1, 0), 7)
+        gap = 0.2 + (0.2 if self.boxes else 0.1) * crossing
+        self.picture.attr(rankdir=options.direction, nodesep="0.18", ranksep=f"{gap:.2f}")
         if self.units:
             self._align_neurons()
         self._caption(folding.note)
-
-    def _gap(self) -> float:
-        """Inches between columns. Edges beyond those of a tree have to cross, which takes room."""
-        edges = sum(len(graph.inputs(node)) for node in self.open)
-        return 0.2 + 0.1 * min(max(edges - len(self.open) - 1, 0), 7) * (not self.boxes)
 
     def _number(self, number: Number | None) -> str:
         return lettering.numeral(number, self.options.digits)
@@ -79,6 +79,14 @@ class _GraphView:
         for title, nodes in self.members.items():
             rows = [Row(f"<b>{title}</b>"), *map(Row, self._summary(nodes))]
             self.picture.node(self.ids[title], self._as("folded", rows))
+        self._order_neuron_boxes()
+
+    def _order_neuron_boxes(self) -> None:
+        units = {title: self.recording.units.get(nodes[0]) for title, nodes in self.members.items()}
+        neurons = [(x.layer, title) for title, x in units.items() if x and title.endswith(x.name)]
+        for (layer, above), (other, below) in pairwise(sorted(neurons, key=lambda x: x[0])):
+            if layer == other:
+                self.picture.edge(self.ids[above], self.ids[below], style="invis", minlen="0")
 
     def _marks(self, node: Value) -> dict[str, str]:
         """The plain name, for whoever searches the DOT, and the id for a page."""
@@ -94,7 +102,7 @@ class _GraphView:
         recording, key = self.recording, self.recording.key(node)
         name, value = symbol(recording.name(node)), self._number(recording.value(node))
         if graph.operands(node):
-            kind = "result" if node in set(recording.roots) else "operation"
+            kind = "result" if node in recording.roots else "operation"
             rows = [Row(f"{name} = {self._formula(node)}"), Row(value, tag=("value", key))]
         else:
             kind = "parameter" if recording.is_parameter(node) else "input"
@@ -116,20 +124,26 @@ class _GraphView:
     def _summary(self, nodes: Sequence[Value]) -> Iterator[str]:
         """What a box holds, and how large its numbers are."""
         leaves = [node for node in nodes if not graph.inputs(node)]
-        operations = Counter(node._op for node in nodes if graph.inputs(node))
+        operations = [node for node in nodes if graph.inputs(node)]
+        if len(operations) <= 2:  # a neuron with one sample has room for its z and activation
+            for node in operations:
+                value = self._number(self.recording.value(node))
+                yield f"{symbol(self.recording.name(node))} = {value}"
+        else:
+            kinds = Counter(node._op for node in operations)
+            for name, count in kinds.most_common(_MOST_KINDS):
+                yield counted(count, _NOUNS[name]) if name in _NOUNS else f"{count:,} {text(name)}"
+            if len(kinds) > _MOST_KINDS:
+                yield soft(f"and {counted(len(kinds) - _MOST_KINDS, 'other kind')}")
         if leaves:
             marked = self.recording.is_parameter(leaves[0])
             yield counted(len(leaves), "parameter" if marked else "given value")
-        for name, count in operations.most_common(4):
-            yield counted(count, _NOUNS[name]) if name in _NOUNS else f"{count:,} {text(name)}"
-        if len(operations) > 4:
-            yield soft(f"and {counted(len(operations) - 4, 'other kind')}")
         if leaves and self.recording.has_gradients:
-            gradients = [self.recording.gradient(node) for node in leaves]
+            gradients = map(self.recording.gradient, leaves)
             numbers: list[Number] = [x for x in gradients if size_of(x) is not None]
             if len(numbers) == len(leaves):
-                low, high = self._number(min(numbers)), self._number(max(numbers))
-                yield soft(f"grad {low} to {high}", 12)
+                ends = dict.fromkeys([self._number(min(numbers)), self._number(max(numbers))])
+                yield soft(f"grad {' to '.join(ends)}", 12)
 
     def _edges(self) -> None:
         bundles: Counter[tuple[Value | str, Value | str]] = Counter()
@@ -147,6 +161,7 @@ class _GraphView:
         for (start, end), count in bundles.items():
             if self.ids[start] != self.ids[end]:
                 label = f"<{soft(f' {count:,} edges ', 12)}>" if count > 1 else None
+                self.drawn_edges += 1
                 width = "2.5" if count > 1 else "1"
                 self.picture.edge(self.ids[start], self.ids[end], label, penwidth=width)
 
@@ -155,6 +170,7 @@ class _GraphView:
         rows = [Row(self._number(slope), tag=("slope", *ends), size=12, colour=style.SOFT)]
         if source in self.boxes:  # the formula names it, and no card does
             rows.insert(0, Row(symbol(self.recording.name(source))))
+        self.drawn_edges += 1
         enters_neuron = node in self.units and self.units[node] != self.units.get(source)
         self.picture.edge(
             self.ids[self.boxes.get(source, source)],
@@ -198,7 +214,8 @@ class _GraphView:
             words = {"result": "loss"} if units and root not in units else {}
             kinds = (kind for kind in KINDS if kind in self.kinds)
             samples = [style.Sample(words.get(kind, kind), KINDS[kind]) for kind in kinds]
-            notes.append("On each edge: the local derivative.")
+            side = "Above" if self.options.direction == "LR" else "To the right of"
+            notes.append(f"{side} each edge: the local derivative.")
             if any(size_of(g) for x, g in self.gradients.items() if x is not root):
                 samples += style.gradient_samples("grad")
                 notes.append("The deeper the colour, the larger the gradient.")

@@ -16,7 +16,7 @@ from tinygrad221.pictures.rendering import Picture, Tag
 from tinygrad221.pictures.style import KINDS, Options, Row, Scale, soft
 from tinygrad221.problems.networks import Cell
 
-MOST_ROWS, MOST_COLUMNS = 8, 8  # past these, the middle ones are left out
+MOST_ROWS, MOST_COLUMNS = 8, 6  # past these, the middle ones are left out
 MOST_LABELS = 12  # between two columns
 _LETTER, _LINE = 6.9, 18  # the width of a digit and the height of a line of text, in points
 
@@ -97,8 +97,8 @@ class _NetworkView:
         room, share = max(self.diameter, self.label_along), self._share(after)
         left = room if before else _LETTER * max(map(self._input_length, self.rows[0])) + 26
         clear = [
-            (left + self.label_along + 36) / share,
-            (room + self.label_along + 36) / (1 - share),
+            (left + self.label_along + 48) / share,
+            (room + self.label_along + 48) / (1 - share),
         ]
         return max(max(clear) / 2, rise * (1.4 if self.options.direction == "LR" else 0.5))
 

@@ -37,9 +37,7 @@ class Recording:
 
     def __init__(self, roots: Sequence[Value]) -> None:
         self.roots = roots
-        self.nodes = graph.nodes(roots[0])
-        if len(roots) > 1:
-            self.nodes = list(dict.fromkeys(x for root in roots for x in graph.nodes(root)))
+        self.nodes = graph.nodes(*roots)
         self.units, self._names = find_neurons(self.nodes, self.is_parameter)
         taken = {str(node.label) for node in self.nodes}
         self._fresh = (name for k in itertools.count(1) if (name := f"u{k}") not in taken)
@@ -104,7 +102,7 @@ class Recording:
                 return Power(parts)
             case "neg", (_,):
                 return Negative(parts)
-            case "dot", _ if node._operation.rule:
+            case "dot", (_, *_) if node._operation.rule:
                 count = len(parts) // 2
                 products = map(Product, zip(parts[:count], parts[count:], strict=False))
                 return Sum((*products, *parts[2 * count :]))

@@ -80,7 +80,7 @@ def blank(options: Options) -> Picture:
     """On its own white ground, so that a dark theme cannot swallow the ink."""
     font = {"fontname": FONT, "fontcolor": INK, "fontsize": "13"}
     picture = Picture(
-        graph_attr={**font, "bgcolor": PAPER, "pad": "0.2"},
+        graph_attr={**font, "bgcolor": PAPER, "pad": "0.2", "margin": "0"},
         node_attr={**font, "shape": "plain"},
         edge_attr={**font, "fontsize": "12", "color": LINE, "arrowsize": "0.65"},
     )
@@ -148,5 +148,5 @@ def caption(picture: Picture, samples: Sequence[Sample], notes: Iterable[str], t
         rows.append(_table([entries], border="0", cellspacing="8", **size))
     rows += [soft(text(line, LEGEND_WIDTH), 12) for line in wrap(" ".join(notes), LEGEND_WIDTH)]
     if rows:
-        cells = ['<td height="10"></td>', *(f"<td>{row}</td>" for row in rows)]
+        cells = ['<td height="20"></td>', *(f"<td>{row}</td>" for row in rows)]
         picture.attr(label=f"<{_table(cells, border='0')}>", labelloc="b")
