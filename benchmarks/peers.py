@@ -166,7 +166,7 @@ def with_casadi(case: Case) -> Callable[[], np.ndarray]:
         weights = casadi.DM(_flat(first))
         for _ in range(case.epochs):
             weights = epoch(weights)
-        return np.ravel(weights)
+        return weights.full().ravel()
 
     return train
 

@@ -106,6 +106,17 @@ def test_a_second_fit_sees_every_change():
     assert gradient(momentum=1) == 10
 
 
+def test_a_parameter_may_be_the_result_of_an_operation():
+    w = Value(10.0) * 0.1
+
+    def model(x):
+        return w * x
+
+    for _ in range(2):
+        fit(model, [1], [3], loss="half-squared", optimizer=SGD([w], 0.5), epochs=1)
+    assert predict(model, [1, 2]).tolist() == [2.5, 5]
+
+
 class Residual(Module):
     """A skip connection, a user's own loop, and a weight that is used twice."""
 

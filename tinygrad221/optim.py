@@ -9,7 +9,7 @@ from collections.abc import Iterable
 
 from tinygrad221 import maths
 from tinygrad221.engine import Value
-from tinygrad221.maths import Number
+from tinygrad221.maths import Number, as_number
 
 
 class Optimizer(ABC):
@@ -21,7 +21,7 @@ class Optimizer(ABC):
             raise ValueError("The optimiser got no parameters.")
         if not all(isinstance(parameter, Value) for parameter in self.parameters):
             raise TypeError("An optimiser's parameters are Values: pass model.parameters().")
-        self.lr = _within("lr", lr, math.inf)
+        self.lr: float = _within("lr", lr, math.inf)
         self.steps = 0
         self.state: list[list[Number]] = [[0] * remembers for _ in self.parameters]
 
@@ -87,7 +87,7 @@ class Adam(Optimizer):
         return change, mean, mean_square
 
 
-def _within(name: str, number: float, limit: float) -> float:
+def _within(name: str, number: float, limit: float) -> Number:
     if not 0 <= number < limit:
         raise ValueError(f"{name} must be at least 0 and below {limit}, not {number}.")
-    return number
+    return as_number(number)  # NumPy's float32 would cost digits

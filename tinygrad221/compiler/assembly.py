@@ -71,6 +71,16 @@ class Assembly:
         self._declarations[f"declare {function}({', '.join([kind] * len(arguments))})"] = None
         return self.let(f"call {function}({', '.join(f'{kind} {x}' for x in arguments)})")
 
+    def pick(
+        self, name: str, width: int, lanes: Sequence[int], second: str = "zeroinitializer"
+    ) -> str:
+        """A vector of the chosen lanes. Those past the end come from `second`."""
+        if lanes == range(width):
+            return name
+        mask = ", ".join(f"i32 {min(lane, 2 * width - 1)}" for lane in lanes)
+        both = f"{vector(width)} {name}, {vector(width)} {second}"
+        return self.let(f"shufflevector {both}, {vector(len(lanes), 'i32')} <{mask}>")
+
     def give_way(self) -> None:
         """Let any other thread that wants this core have it."""
         function = "i32 @SwitchToThread()" if sys.platform == "win32" else "i32 @sched_yield()"

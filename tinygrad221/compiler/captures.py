@@ -36,9 +36,11 @@ class Captures:
             watched |= new
             waiting += new
         holders = [x for key, x in found.items() if key in watched or type(x) is CellType]
-        self._arrays = [x for x in holders if is_array(x)]
         self._holders = [x for x in holders if not isinstance(x, FunctionType | ModuleType | type)]
-        self.remember()
+        self._remembered = self._contents()
+        self._bytes = [
+            (array, array.tobytes(), array.copy()) for array in holders if is_array(array)
+        ]
 
     def _walk(self, roots: Sequence[Any]) -> tuple[dict[int, Any], dict[int, set[int]], list[int]]:
         """By `id`: all that can be reached, what holds each, and which of them matter."""
@@ -84,10 +86,6 @@ class Captures:
         contents = gc.get_referents(*self._holders)
         contents += map(dict.get, self._scopes, self._names)
         return contents
-
-    def remember(self) -> None:
-        self._remembered = self._contents()
-        self._bytes = [(array, array.tobytes(), array.copy()) for array in self._arrays]
 
     def unchanged(self) -> bool:
         """Whether every holder still holds the very same objects."""

@@ -15,6 +15,7 @@ from tinygrad221.maths import Number
 # log 2 in two parts. The first has so few bits that an exponent times it is exact.
 _LN2_HIGH = math.floor(math.log(2) * 2**42) / 2**42
 _LN2_LOW = float(Decimal(2).ln(Context(prec=40)) - Decimal(_LN2_HIGH))
+_FAR = 746  # from here on, exp(-x) is 0 and exp(x) is inf
 _ROUNDER = 1.5 * 2**52  # a float this large has no bits left for a fraction
 
 
@@ -83,36 +84,46 @@ def _with_integer(opcode: str, bits: Tracer, integer: int) -> Tracer:
     return Tracer(f"{opcode} {{ints}} {{0}}, splat (i64 {integer})", bits)
 
 
-def _two_to_the(k: Tracer, plus: int = 0) -> Tracer:
-    """2 ** (k + plus) for a whole number k, written straight into a float's exponent."""
-    return _from_bits(_with_integer("shl", _bits(k + (_ROUNDER + 1023 + plus)), 52))
+def _two_to_the(rounded: Tracer, plus: int = 0) -> Tracer:
+    """2 ** (k + plus), given k + _ROUNDER, whose last bits are moved to a float's exponent."""
+    return _from_bits(_with_integer("shl", _with_integer("add", _bits(rounded), 1023 + plus), 52))
 
 
 def _split_exp(x: Tracer) -> tuple[Tracer, Tracer, Tracer, Tracer]:
-    """k, c, r and q such that exp(x) = 2**k c (1 + r q), with k whole, c almost 1 and r small."""
-    k = multiply_add(x, 1 / math.log(2), _ROUNDER) - _ROUNDER
+    """exp(x) = 2**k c (1 + r q), with c almost 1 and r small. Gives k + _ROUNDER, c, r and q."""
+    rounded = multiply_add(x, 1 / math.log(2), _ROUNDER)
+    k = rounded - _ROUNDER
     r = multiply_add(k, -_LN2_HIGH, x)
     q = _polynomial(r, [1 / math.factorial(n) for n in range(1, 14)])
-    return k, multiply_add(k, -_LN2_LOW, 1), r, q
+    return rounded, multiply_add(k, -_LN2_LOW, 1), r, q
 
 
 def exp(x: Tracer) -> Tracer:
-    x = _if("olt", x, -746, -746, _if("ogt", x, 710, 710, x))  # already 0 and inf
-    k, c, r, q = _split_exp(x)
-    half = multiply_add(k, 0.5, _ROUNDER) - _ROUNDER  # 2**k itself may not fit in a float
-    return multiply_add(c * r, q, c) * _two_to_the(half) * _two_to_the(k - half)
+    x = _if("olt", x, -_FAR, -_FAR, _if("ogt", x, _FAR, _FAR, x))
+    rounded, c, r, q = _split_exp(x)
+    shift = if_at_most(x, 0, 64, -64)  # 2**k itself may not fit in a float
+    near = multiply_add(c * r, q, c) * _two_to_the(rounded + shift)
+    return near * if_at_most(x, 0, 2.0**-64, 2.0**64)
+
+
+def _decay_parts(x: Tracer) -> tuple[Tracer, Tracer, Tracer]:
+    """exp(-|x|) as a q + b, unless it is too small for a float."""
+    rounded, c, r, q = _split_exp(-abs(x))
+    scale = _two_to_the(rounded, plus=64) * (c * 2.0**-64)
+    return scale * r, q, scale
 
 
 def _decay(x: Tracer, plus: float = 0) -> Tracer:
     """exp(-|x|) + plus, which keeps its digits even if plus is -1."""
-    k, c, r, q = _split_exp(-abs(x))
-    scale = _two_to_the(k, plus=64) * (c * 2.0**-64)  # 2**k itself may not fit in a float
-    within_range = multiply_add(scale * r, q, scale + plus if plus else scale)
-    return _if("ogt", abs(x), 746, plus, within_range)
+    a, q, b = _decay_parts(x)
+    return _if("ogt", abs(x), _FAR, plus, multiply_add(a, q, b + plus if plus else b))
 
 
 def sigmoid(x: Tracer) -> Tracer:
-    return _if("oge", x, 0, 1, _decay(x)) / _decay(x, plus=1)
+    """Online training waits for q and then for the division, so no choice comes between them."""
+    a, q, b = _decay_parts(x)
+    numerator = multiply_add(if_at_most(x, 0, a, 0), q, if_at_most(x, 0, b, 1))
+    return _if("ogt", abs(x), _FAR, if_at_most(x, 0, 0, 1), numerator / multiply_add(a, q, b + 1))
 
 
 def sech(x: Tracer) -> Tracer:

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from tinygrad221 import rules, transforms
+from tinygrad221 import graph, rules, transforms
 from tinygrad221.compiler.assembly import MEMORY
 from tinygrad221.compiler.captures import Captures
 from tinygrad221.compiler.memory import Floats
@@ -28,11 +28,15 @@ _NEVER_RAISE = frozenset({
 
 
 @contextmanager
-def recording() -> Iterator[None]:
-    """Within this, looking at a `Value`'s number is an error, so no branch can be baked in."""
+def recording(*functions: object) -> Iterator[set[Value]]:
+    """Within this, looking at a `Value`'s number is an error, so no branch can be baked in.
+
+    Gives the nodes that the functions hold already. However those were made, their `.data` counts.
+    """
+    existing = Captures(*functions).values
     token = compiling.set(True)
     try:
-        yield
+        yield existing
     finally:
         compiling.reset(token)
 
@@ -95,12 +99,13 @@ class _Version:
         numbers: list[Any] = []
         _shape(self.arguments, numbers)
         inputs = [Value(float(number)) for number in numbers]
-        self.captures = Captures(f, *(x for x in flatten(self.arguments) if not _is_number(x)))
-        with recording():
+        roots = f, *(x for x in flatten(self.arguments) if not _is_number(x))
+        with recording(*roots) as existing:
             result = self._call_on(inputs)
-        self.captures.remember()
-        outputs = _values_in(result)
-        program = Program(outputs, inputs, given=self.captures.values)
+        self.captures = Captures(*roots)  # again, since `f` may have changed what it reaches
+        variable = self.captures.values.union(inputs)
+        outputs = [x if x in variable or graph.inputs(x) else x.data for x in _values_in(result)]
+        program = Program(outputs, inputs, given=existing)
         answers = program.memory.reserve(len(outputs) + 1)
         with program.code.function("run", MEMORY):
             program.forward()

@@ -113,7 +113,7 @@ class Kernel:
         self, variable: str, width: int, factors: Sequence[Number], point: Point
     ) -> None:
         a, b = (
-            self._lanes(self._value(x, point), self._width(point), range(width)) for x in factors
+            self.code.pick(self._value(x, point), self._width(point), range(width)) for x in factors
         )
         so_far = self.code.let(f"load {vector(width)}, ptr {variable}")
         total = self.code.intrinsic("fmuladd", vector(width), a, b, so_far)
@@ -122,17 +122,9 @@ class Kernel:
     def _add_lanes(self, name: str, width: int) -> str:
         while width > 1:
             half = (width + 1) // 2
-            low, high = (self._lanes(name, width, range(k, k + half)) for k in (0, half))
+            low, high = (self.code.pick(name, width, range(k, k + half)) for k in (0, half))
             name, width = self.code.let(f"fadd {vector(half)} {low}, {high}"), half
         return name
-
-    def _lanes(self, name: str, width: int, chosen: Sequence[int]) -> str:
-        """A vector of the chosen lanes, with 0 for those past the end."""
-        if chosen == range(width):
-            return name
-        mask = ", ".join(f"i32 {min(lane, width)}" for lane in chosen)
-        both = f"{vector(width)} {name}, {vector(width)} zeroinitializer"
-        return self.code.let(f"shufflevector {both}, {vector(len(chosen), 'i32')} <{mask}>")
 
     # Shaping the loops
 
@@ -222,7 +214,7 @@ class Kernel:
             name = self.code.let(
                 f"load {vector(loaded)}, ptr {self._address(view, point)}, align 8"
             )
-            self.known[key] = name if loaded == width else self._lanes(name, 1, [0] * width)
+            self.known[key] = name if loaded == width else self.code.pick(name, 1, [0] * width)
         return self.known[key]
 
     def _store(self, view: View, name: str, point: Point) -> None:

@@ -24,6 +24,7 @@ class Objective(NamedTuple):
     loss: Value
     inputs: list[Value]
     targets: list[Value]
+    given: set[Value]  # nodes that were there before
 
 
 def trace_loss(
@@ -37,7 +38,7 @@ def trace_loss(
     if len(X) != len(y):
         raise InputError(f"X has {len(X)} rows but y has {len(y)}.")
     inputs = columns_of(X)
-    with recording():
+    with recording(model, loss) as existing:
         output = model(inputs.first_row)
         if callable(loss):
             targets = columns_of(y)
@@ -49,7 +50,7 @@ def trace_loss(
             logits = _logits(loss, outputs)
             targets = columns_of(_targets(loss, y, len(outputs)))
             total = loss_of(loss, logits, outputs, targets.nodes)
-    return Objective(total, inputs.nodes, targets.nodes), inputs.table, targets.table
+    return Objective(total, inputs.nodes, targets.nodes, existing), inputs.table, targets.table
 
 
 def _targets(loss: str, y: Floats, width: int) -> Floats:

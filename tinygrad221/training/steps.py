@@ -6,8 +6,11 @@ import math
 from collections.abc import Hashable
 from dataclasses import dataclass, field
 
+import numpy as np
+
 from tinygrad221 import graph, rules
 from tinygrad221.compiler.assembly import MEMORY
+from tinygrad221.compiler.memory import View
 from tinygrad221.compiler.programs import Program
 from tinygrad221.compiler.tracers import Tracer
 from tinygrad221.engine import Value
@@ -15,9 +18,9 @@ from tinygrad221.optim import SGD, Adam, Optimizer
 from tinygrad221.training import sharing
 from tinygrad221.training.objectives import Objective
 from tinygrad221.training.sharing import TABLES
-from tinygrad221.training.tiles import table_row, tile_row, tile_rows, work_per_row
+from tinygrad221.training.tiles import load_tile, row_or_last, table_row, tile_rows, work_per_row
 
-_WORK_TO_SHARE, _ROWS_TO_SHARE = 50_000, 128  # below either, handing over costs what it saves
+_WORK_TO_SHARE, _ROWS_TO_SHARE = 50_000, 96  # below either, handing over costs what it saves
 
 
 @dataclass(frozen=True)
@@ -41,7 +44,7 @@ def _remembered(recipe: _Recipe) -> "Steps":
 
 
 def _fingerprint(objective: Objective, optimizer: Optimizer) -> Hashable:
-    nodes = graph.inner_nodes(objective.loss)
+    nodes = [node for node in graph.inner_nodes(objective.loss) if node not in objective.given]
     used = [node._operation.rule for node in nodes]
     if type(optimizer) not in (SGD, Adam) or any(r.__module__ != rules.__name__ for r in used if r):
         return object()  # a user's own rule may read anything, so it is always traced again
@@ -68,7 +71,10 @@ class Steps:
         self.share = math.ceil(batch / 2) if is_shared else batch
         inputs = [*objective.inputs, *objective.targets]
         rows = tile_rows(self.share, [objective.loss])
-        self.program = program = Program([objective.loss], inputs, rows, optimizer.parameters)
+        given = objective.given.union(optimizer.parameters)
+        self.program = program = Program(
+            [objective.loss], inputs, rows, optimizer.parameters, given
+        )
         self.code = program.code
         self.weights = program.addresses_of(program.leaves[: len(optimizer.parameters)])
         self.state = [program.memory.reserve(len(self.weights)) for _ in optimizer.state[0]]
@@ -119,19 +125,15 @@ class Steps:
                 self._tile(start)
 
     def _tile(self, start: str) -> None:
-        """A tile that is not full repeats the last row, which then counts for 0."""
         program, code = self.program, self.code
-        counts, final = program.memory.reserve(1, program.rows), code.let("sub nsw i64 %last, 1")
-        with code.loop(0, program.rows) as row:
-            position = code.let(f"add nsw i64 {start}, {row}")
-            entry = code.element("%order", code.intrinsic("smin", "i64", position, final))
-            chosen = code.let(f"load i64, ptr {entry}")
-            for name, columns in ("%X", self.objective.inputs), ("%y", self.objective.targets):
-                source = table_row(program, name, chosen, len(columns))
-                program.assign({tile_row(program, program.addresses_of(columns), row): source})
-            is_real = code.let(f"icmp slt i64 {position}, %last")
-            program.assign({tile_row(program, counts.tolist(), row): self._traced("i1", is_real)})
-        seed = program.view(counts, program.rows) if program.rows > 1 else 1.0
+
+        def row_at(position: str) -> str:
+            entry = code.element("%order", row_or_last(code, start, position))
+            return code.let(f"load i64, ptr {entry}")
+
+        load_tile(program, "%X", self.objective.inputs, row_at)
+        load_tile(program, "%y", self.objective.targets, row_at)
+        seed = 1.0 if program.rows == 1 else self._real_rows(start)
         program.forward()
         loss = program.view(program.addresses_of(program.outputs), program.rows)
         total = program.view([self.loss])
@@ -139,12 +141,26 @@ class Steps:
         distance = program.backward(seed)
         self.gradients = [address + distance for address in self.weights]
 
+    def _real_rows(self, start: str) -> View:
+        """1 for each row of the tile, and 0 for the repeats that fill it up."""
+        program, code, rows = self.program, self.code, self.program.rows
+        ones_then_zeros = program.memory.store(np.repeat([1.0, 0.0], rows))
+        missing = code.let(f"sub i64 {code.let(f'add i64 {start}, {rows}')}, %last")
+        window = code.element("%memory", code.intrinsic("smax", "i64", missing, "0"))
+        seed = program.view(program.memory.reserve(1, rows), rows)
+        program.assign({seed: program.view(ones_then_zeros[:1], rows, base=window)})
+        return seed
+
     def _step(self, count: str) -> None:
         """`Optimizer.step` on the mean gradient of `count` rows, then `zero_grad`."""
         program, optimizer = self.program, copy.copy(self.optimizer)
         vars(optimizer)["lr"] = program.view([self.lr])  # so that a new rate needs no compiling
         steps = program.view([self.steps])
-        shared = [1 / self._traced("i64", count), *optimizer.rates(steps + 1)]
+        as_float = self.code.let(f"uitofp i64 {count} to double")
+        shared = [
+            1 / Tracer(f"bitcast double {as_float} to {{floats}}"),
+            *optimizer.rates(steps + 1),
+        ]
         stored = [program.view([address]) for address in program.memory.reserve(len(shared))]
         program.assign({steps: steps + 1, **dict(zip(stored, shared, strict=True))})
         (per_row, *rates), state = stored, [program.view(addresses) for addresses in self.state]
@@ -153,10 +169,6 @@ class Steps:
         change, *remembered = optimizer.update(tuple(rates), mean, *state)
         updated = dict(zip(state, remembered, strict=True))
         program.assign({weights: weights + change, gradients: 0, **updated})
-
-    def _traced(self, kind: str, integer: str) -> Tracer:
-        number = self.code.let(f"uitofp {kind} {integer} to double")
-        return Tracer(f"bitcast double {number} to {{floats}}")
 
     def _ahead(self, first: str, distance: int, limit: str) -> str:
         ahead = self.code.let(f"add nsw i64 {first}, {distance}")

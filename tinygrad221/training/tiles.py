@@ -1,5 +1,6 @@
 """Running a table through a program, a tile of rows at a time."""
 
+import functools
 import math
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
@@ -8,16 +9,17 @@ import numpy as np
 
 from tinygrad221 import graph
 from tinygrad221.compiler import assembly
-from tinygrad221.compiler.assembly import MEMORY
+from tinygrad221.compiler.assembly import MEMORY, Assembly, vector
 from tinygrad221.compiler.functions import recording
-from tinygrad221.compiler.memory import Floats, View
+from tinygrad221.compiler.memory import UNIT, Floats, View
 from tinygrad221.compiler.programs import Program
 from tinygrad221.engine import Value
 from tinygrad221.errors import InputError
 from tinygrad221.trees import flatten
 
 WORK_PER_CALL = 500_000_000  # some hundredths of a second
-_MOST_ROWS, _MOST_NUMBERS = 128, 32_768  # in one tile, so that it stays in the cache
+# A short tile stays in the nearest cache. Wide layers gain more from long sums over rows.
+_SHORT_TILE, _LONG_TILE, _WIDE, _MOST_NUMBERS = 64, 256, 50, 65_536
 
 
 class Columns(NamedTuple):
@@ -50,7 +52,9 @@ def columns_of(array: Floats) -> Columns:
 def tile_rows(batch: int, outputs: Sequence[Value]) -> int:
     """How many rows to compute at once: whole vectors, and a batch in equal parts."""
     lanes = min(assembly.PROCESSOR.lanes, 2 ** math.ceil(math.log2(batch)))
-    most = min(_MOST_ROWS, _MOST_NUMBERS // (1 + len(graph.inner_nodes(*outputs))))
+    nodes = 1 + len(graph.inner_nodes(*outputs))
+    wanted = _LONG_TILE if work_per_row(outputs) > _WIDE * nodes else _SHORT_TILE
+    most = min(wanted, _MOST_NUMBERS // nodes)
     tiles = math.ceil(batch / max(lanes, most - most % lanes))
     return lanes * math.ceil(batch / tiles / lanes)
 
@@ -71,6 +75,53 @@ def tile_row(program: Program, addresses: Sequence[int], row: str) -> View:
     return program.view(addresses, base=program.code.element("%memory", row))
 
 
+def row_or_last(code: Assembly, start: str, position: str) -> str:
+    """A tile that is not full repeats the last row."""
+    row, final = code.let(f"add nsw i64 {start}, {position}"), code.let("sub nsw i64 %last, 1")
+    return code.intrinsic("smin", "i64", row, final)
+
+
+def load_tile(
+    program: Program, table: str, nodes: list[Value], row_at: Callable[[str], str]
+) -> None:
+    """Fill the nodes' tile from a table. `row_at` says which row goes in each of its positions."""
+    code, addresses = program.code, program.addresses_of(nodes)
+    if program.rows == 1:
+        program.assign(
+            {program.view(addresses): table_row(program, table, row_at("0"), len(nodes))}
+        )
+        return
+    side, spacing = min(program.lanes, program.rows), program.view(addresses).strides[UNIT]
+    whole = len(nodes) - len(nodes) % side
+    with code.loop(0, program.rows, side) as position:
+        rows = [row_at(code.let(f"add nsw i64 {position}, {k}")) for k in range(side)]
+        sources = [table_row(program, table, row, len(nodes)).base for row in rows]
+        corner = code.element(code.element("%memory", addresses[0]), position)
+        if whole:
+            with code.loop(0, whole, side) as column:
+                _transpose(code, sources, corner, spacing, column, side)
+        if whole < len(nodes):
+            _transpose(code, sources, corner, spacing, str(whole), len(nodes) - whole)
+
+
+def _transpose(
+    code: Assembly, sources: list[str], corner: str, spacing: int, column: str, count: int
+) -> None:
+    """Turn a square of rows into columns, by riffling its halves together like cards."""
+    side, half = len(sources), len(sources) // 2
+    rows = [
+        code.let(f"load {vector(count)}, ptr {code.element(x, column)}, align 8") for x in sources
+    ]
+    square = [code.pick(row, count, range(side)) for row in rows]
+    riffle = [lane for k in range(side) for lane in (k, side + k)]
+    for _ in range(int(math.log2(side))):
+        pairs = zip(square[:half], square[half:], strict=True)
+        square = [code.pick(a, side, riffle[k : k + side], b) for a, b in pairs for k in (0, side)]
+    first = code.element(corner, code.let(f"mul nsw i64 {column}, {spacing}"))
+    for k, name in enumerate(square[:count]):
+        code.do(f"store {vector(side)} {name}, ptr {code.element(first, k * spacing)}, align 8")
+
+
 def start_memory(program: Program) -> Floats:
     memory = program.memory.create()
     memory[program.addresses_of(program.leaves)] = [leaf.data for leaf in program.leaves]
@@ -79,20 +130,16 @@ def start_memory(program: Program) -> Floats:
 
 def apply_to_rows(model: Callable[[Any], Any], X: Any) -> Floats:
     inputs = columns_of(as_array(X, "X"))
-    with recording():
+    with recording(model) as existing:
         result = model(inputs.first_row)
     outputs, count = flatten(result), len(inputs.table)
-    rows = tile_rows(_MOST_ROWS, [x for x in outputs if isinstance(x, Value)])
-    program = Program(outputs, inputs.nodes, rows)
+    rows = tile_rows(_SHORT_TILE, [x for x in outputs if isinstance(x, Value)])
+    program = Program(outputs, inputs.nodes, rows, given=existing)
     code = program.code
     parameters = MEMORY, "ptr noalias %X", "ptr noalias %answers", "i64 %first", "i64 %last"
     with code.function("run", *parameters), code.loop("%first", "%last", rows) as start:
         filled = code.intrinsic("smin", "i64", code.let(f"sub i64 %last, {start}"), str(rows))
-        with code.loop(0, filled) as row:
-            source = table_row(
-                program, "%X", code.let(f"add i64 {start}, {row}"), len(inputs.nodes)
-            )
-            program.assign({tile_row(program, program.addresses_of(inputs.nodes), row): source})
+        load_tile(program, "%X", inputs.nodes, functools.partial(row_or_last, code, start))
         program.forward()
         with code.loop(0, filled) as row:
             target = table_row(
