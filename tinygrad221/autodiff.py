@@ -2,7 +2,7 @@
 
 import math
 import operator
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from decimal import Decimal
 from fractions import Fraction
 from typing import Any
@@ -79,8 +79,12 @@ def record_network(
     *,
     expanded: bool = False,
     net: MLP | None = None,
+    on_sum: Callable[[Value, str], None] = lambda z, name: None,
 ) -> Nodes:
-    """`record_step` for a network, in whatever numbers `convert` makes of the givens."""
+    """`record_step` for a network, in whatever numbers `convert` makes of the givens.
+
+    `on_sum` sees each weighted sum before its activation does.
+    """
     samples = [
         x + mark for mark in network.marks for x in network.input_names + network.target_names
     ]
@@ -89,9 +93,19 @@ def record_network(
         _adopt(nodes, network, net)
     else:
         _mark(nodes, network)
+
+    def forward(x: list[Value], mark: str) -> Iterator[LayerTrace]:
+        for cells in network.cells:
+            sums = [_weighted_sum(cell, nodes, x, expanded) for cell in cells]
+            for cell, z in zip(cells, sums, strict=True):
+                on_sum(z, cell.unit.z + mark)
+            x = [activate(cells[0].activation, z, convert(cells[0].slope)) for z in sums]
+            x = softmax(x) if cells[0].activation == "softmax" else x
+            yield LayerTrace(sums, x)
+
     for mark in network.marks:
         x = [nodes[name + mark] for name in network.input_names]
-        traces = net.trace(x) if net else _forward(network, nodes, x, convert, expanded)
+        traces = net.trace(x) if net else list(forward(x, mark))
         for cells, trace in zip(network.cells, traces, strict=True):
             for cell, z, a in zip(cells, *trace, strict=True):
                 _name(nodes, cell.unit.z + mark, z)
@@ -126,18 +140,6 @@ def _adopt(nodes: Nodes, network: Network, net: MLP) -> None:
             nodes.update(zip(cell.weights, neuron.w, strict=True))
             if cell.offset and neuron.b is not None:
                 nodes[cell.offset] = neuron.b
-
-
-def _forward(
-    network: Network, nodes: Nodes, x: list[Value], convert: Callable[[Any], Number], expanded: bool
-) -> list[LayerTrace]:
-    traces = []
-    for cells in network.cells:
-        sums = [_weighted_sum(cell, nodes, x, expanded) for cell in cells]
-        x = [activate(cells[0].activation, z, convert(cells[0].slope)) for z in sums]
-        x = softmax(x) if cells[0].activation == "softmax" else x
-        traces.append(LayerTrace(sums, x))
-    return traces
 
 
 def _weighted_sum(cell: Cell, nodes: Nodes, x: list[Value], expanded: bool) -> Value:
