@@ -12,9 +12,9 @@ if TYPE_CHECKING:
     from tinygrad221.comparison import compare
     from tinygrad221.compiler import jit
     from tinygrad221.differences import gradcheck
+    from tinygrad221.drawing import draw
     from tinygrad221.marking import check
     from tinygrad221.optim import SGD, Adam
-    from tinygrad221.pictures import draw
     from tinygrad221.problems import Problem
     from tinygrad221.proofs import prove
     from tinygrad221.solutions import solve
@@ -33,7 +33,7 @@ _HOMES = {
     "SGD": "optim",
     "check": "marking",
     "compare": "comparison",
-    "draw": "pictures",
+    "draw": "drawing",
     "fit": "training",
     "gradcheck": "differences",
     "jit": "compiler",

@@ -290,7 +290,10 @@ def record(operation: Operation, *operands: Number) -> Value:
 
 
 def _wide(operation: Operation, number: Number, operands: Any, inputs: Any, slopes: Any) -> Value:
-    node: Value = _new(type(inputs[0]) if inputs else Value)
+    kind = Value
+    if Value.__subclasses__():  # they survive operations; but most programs have none to look for
+        kind = next((type(x) for x in inputs if type(x) is not Value), Value)
+    node = _new(kind)
     node._number, node._first, node._slope = number, None, operands
     node._second, node._second_slope = inputs, slopes
     node._operation, node._visit, node.grad = operation, UNVISITED, NOTHING

@@ -1,6 +1,7 @@
 """The `tinygrad221` command. It parses and prints; the logic is elsewhere."""
 
 import codecs
+import importlib
 import os
 import sys
 import unicodedata
@@ -10,27 +11,26 @@ from cyclopts import App, CycloptsError, Parameter
 
 from tinygrad221.errors import InputError, MissingDependencyError
 
-_COMMANDS = {
-    "solve": ("solving", "Work a problem in full, number by number."),
-    "compare": ("solving", "Autodiff beside the delta formulas and finite differences."),
-    "draw": ("drawing", "Draw the computation graph or the network."),
-    "grad": ("solving", "A formula's value and its reverse-mode trace."),
-    "examples": ("solving", "List the built-in problems, or print one to edit."),
-    "check": ("teaching", "Mark a hand calculation, or a whole class."),
-    "exercise": ("teaching", "Write fresh problems with their keys."),
-    "prove": ("solving", "Derive the delta formulas symbolically."),
-    "train": ("training", "Train a network on a table."),
-    "predict": ("training", "Apply a trained network to a table."),
-}
+_HOMES = {
+    "solve": "solving", "compare": "solving", "draw": "drawing", "grad": "solving",
+    "examples": "solving", "check": "teaching", "exercise": "teaching", "prove": "solving",
+    "train": "training", "predict": "training",
+}  # fmt: skip
 
-app = App(
-    name="tinygrad221",
-    help="Backpropagation, worked, checked and drawn.\n\nExample: `tinygrad221 solve`",
-    default_parameter=Parameter(negative_iterable=()),
-    result_action="return_int_as_exit_code_else_zero",
-)
-for order, (name, (module, summary)) in enumerate(_COMMANDS.items()):
-    app.command(f"{__name__}.{module}:{name}", name=name, help=summary, sort_key=order)
+
+def _app(command: str) -> App:
+    """Loads only the command that is asked for, if it is known: importing takes time."""
+    app = App(
+        name="tinygrad221",
+        help="Backpropagation, worked, checked and drawn.\n\nExample: `tinygrad221 solve`",
+        default_parameter=Parameter(negative_iterable=()),
+        result_action="return_int_as_exit_code_else_zero",
+    )
+    for order, name in enumerate([command] if command in _HOMES else _HOMES):
+        module = importlib.import_module(f"{__name__}.{_HOMES[name]}")
+        app.command(getattr(module, name), sort_key=order)
+    return app
+
 
 _LOOKALIKES = {"×": "*", "−": "-", "…": "...", "δ": "delta", "ŷ": "y_hat", "η": "eta"}
 
@@ -51,8 +51,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):
             stream.reconfigure(errors="tinygrad221")
+    arguments = sys.argv[1:] if arguments is None else arguments
     try:
-        status: int = app(arguments, exit_on_error=False)
+        status: int = _app(arguments[0] if arguments else "")(arguments, exit_on_error=False)
         sys.stdout.flush()
     except CycloptsError:  # it has printed its own message
         return 2

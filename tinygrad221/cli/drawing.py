@@ -5,9 +5,9 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from tinygrad221 import pictures
+from tinygrad221 import drawing
 from tinygrad221.cli.options import Changes, Digits, ProblemName, load
-from tinygrad221.pictures import Direction, View
+from tinygrad221.drawing import Direction, View
 from tinygrad221.pictures.folding import Fold
 from tinygrad221.pictures.rendering import TIMEOUT
 
@@ -23,7 +23,7 @@ def draw(
     view: Annotated[View, Parameter(help="Every operation, or neurons in columns.")] = "graph",
     direction: Annotated[Direction, Parameter(help="Left to right, or top to bottom.")] = "LR",
     changes: Changes = (),
-    digits: Digits = pictures.DIGITS,
+    digits: Digits = drawing.DIGITS,
     expanded: Annotated[
         bool, Parameter(negative=(), help="A node for each multiplication and addition.")
     ] = False,
@@ -37,7 +37,7 @@ def draw(
 
     Example: `tinygrad221 draw two-two-one --view network -o network.svg`
     """
-    pictures.draw(
+    drawing.draw(
         load(problem, changes),
         output,
         view=view,

@@ -20,12 +20,12 @@ E = CONTEXT.exp(1)
 
 
 class _Shut(Decimal):
-    """The 0 of a comparison that is false. It stays 0 even when multiplied by infinity."""
+    """The 0 of a comparison that is false. It stays 0 even times infinity, or over 0."""
 
     def __mul__(self, other: object) -> Decimal:
         return self
 
-    __rmul__ = __mul__
+    __rmul__ = __truediv__ = __mul__
 
 
 _TRUE, _FALSE = Decimal(1), _Shut(0)

@@ -8,7 +8,7 @@ import functools
 import math
 from collections import defaultdict
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, TypeAlias
 
 from tinygrad221.formulas.expressions import Arithmetic
@@ -22,6 +22,7 @@ class Habit:
     stops: frozenset[str] = frozenset()  # kinds of line; and "terms", for the parts of a line
     digits: int = 0
     cut: Literal["round", "truncate", "significant", "any"] = "round"
+    tie_goes_up: Callable[[int], bool] | None = None  # by the digits kept; None: either way
 
     def shorten(self, x: Interval) -> Interval:
         if self.cut == "any":
@@ -39,7 +40,19 @@ class Habit:
         scale = 10.0**decimals
         if self.cut == "truncate":
             return math.trunc(x * scale + math.copysign(_NUDGE, x)) / scale
+        if self.tie_goes_up:
+            tie = math.copysign(_NUDGE, x if self.tie_goes_up(int(abs(x) * scale)) else -x)
         return math.floor(x * scale + 0.5 + tie) / scale
+
+    @functools.cached_property
+    def with_ties_decided(self) -> list["Habit"]:
+        """Always up, to the even digit, and enough others to send two ties each way."""
+
+        def rule(bit: int, side: int) -> Callable[[int], bool]:
+            return lambda kept: kept >> bit & 1 == side
+
+        rules = [rule(bit, side) for bit in (63, 0, 1, 2, 3) for side in (0, 1)]
+        return [replace(self, tie_goes_up=rule) for rule in rules]
 
     @functools.cached_property
     def arithmetic(self) -> Arithmetic:

@@ -154,7 +154,8 @@ class Sheet:
             leader = likeness(route.stretch(place).kinds).leader[habit]
             if leader not in remembered:
                 remembered[leader] = route.predict(place, habit, known)
-            if carried := answer.carried(remembered[leader]):
+            carried = answer.carried(remembered[leader])
+            if carried and not self._falls_between_ties(place, route, leader, known):
                 known[place] = carried
                 continue
             misses.append(place)
@@ -163,6 +164,22 @@ class Sheet:
             if answer.value == answer.exact:  # 5 is not 4.5 to 5.5
                 known[place] = hull(float(answer.value))
         return Run(variant, habit, misses, known)
+
+    def _falls_between_ties(
+        self, place: Place, route: Route, habit: Habit, known: Mapping[Place, Interval]
+    ) -> bool:
+        """A tie goes up or down. A number typed more finely shows if it went neither way."""
+        answer = self.answers[place]
+        if not habit.stops or answer.decimals <= habit.digits:
+            return False
+        remembered = route.remembered(place, known)
+        for decided in habit.with_ties_decided:
+            if decided not in remembered:
+                sources = {source: known[source] for source in route.stretch(place).sources}
+                remembered[decided] = route.predict(place, decided, sources)
+            if answer.fits(remembered[decided]):
+                return False
+        return True
 
     def explainers(self, place: Place, variant: Variant, among: Habits) -> Habits:
         """Those habits that might produce `place`, whatever they made of the earlier answers."""

@@ -67,9 +67,22 @@ def _equation(equation: Equation, margin: int) -> Iterator[str]:
 
 
 def _breakable(text: str, room: int) -> Iterator[str]:
-    """A formula in pieces: its terms, or smaller ones where a term is too long for a row."""
-    for term in re.split(r" (?=[+-] )", text):
-        yield from [term] if len(term) <= room else re.split(r" (?=[×/] )|(?<=,) ", term)
+    """A formula in pieces that fit a row, cut at the loosest operators that will do."""
+    for term in _outside_brackets(text, r"[+-]"):
+        for factor in [term] if len(term) <= room else _outside_brackets(term, r"[×/]"):
+            yield from [factor] if len(factor) <= room else re.split(r" (?=[+-] )", factor)
+
+
+def _outside_brackets(text: str, operators: str) -> Iterator[str]:
+    held, depth = [], 0
+    for piece in re.split(rf" (?={operators} )", text):
+        held.append(piece)
+        depth += piece.count("(") - piece.count(")")
+        if depth <= 0:
+            yield " ".join(held)
+            held = []
+    if held:
+        yield " ".join(held)
 
 
 def _table(table: Table) -> Iterator[str]:
