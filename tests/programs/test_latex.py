@@ -1,0 +1,53 @@
+"""The LaTeX view compiles with pdflatex, fits the page, and prints users' text as text."""
+
+import subprocess
+
+import pytest
+
+from tinygrad221 import Problem, check, compare, prove, solve
+from tinygrad221.exercises import make_exercise
+from tinygrad221.problems import example_names
+
+WIDE = Problem(
+    inputs=[[0.1 * k for k in range(12)]] * 6,
+    targets=[[1] + [0] * 7] * 6,
+    batch="mean",
+    learning_rate=0.1,
+    layers=[{"activation": "softmax", "weights": [[-0.25] * 12] * 8}],
+)
+
+
+@pytest.fixture
+def typeset(tmp_path):
+    def run(result):
+        result.save(tmp_path / "page.tex")
+        latex = ["pdflatex", "-interaction=nonstopmode", "-halt-on-error", "page.tex"]
+        done = subprocess.run(
+            latex, cwd=tmp_path, capture_output=True, errors="replace", check=False
+        )
+        assert done.returncode == 0, done.stdout[-1000:]
+        assert "Overfull \\hbox" not in done.stdout
+        return subprocess.check_output(["pdftotext", "page.pdf", "-"], cwd=tmp_path, text=True)
+
+    return run
+
+
+@pytest.mark.parametrize("problem", [*example_names(), WIDE])
+def test_solutions(typeset, problem):
+    assert "Autodiff agrees" in typeset(solve(problem)).replace("ﬀ", "ff")
+
+
+def test_other_results(typeset):
+    assert "agree" in typeset(compare())
+    assert "Proved" in typeset(prove())
+    assert "slip" in typeset(check("two-two-one", "z_h1 = 0.3"))
+    assert "Exercise 1-1" in typeset(make_exercise(1))
+
+
+def test_users_text_stays_text(typeset):
+    title = r"100% \input{x} $a_1$ & #2 ~ ^ [é] δ₁ 中"
+    names = {"x": r"\end{x}%", "y": "w^(1)_a b", "v1": "θ₁'"}
+    text = typeset(
+        solve(Problem(title=title, formula="exp(x)*α", at={"x": 1, "α": 2}, names=names))
+    )
+    assert r"100% \input{x} $a_1$ & #2 ~ ^ [é]" in text

@@ -1,0 +1,193 @@
+import json
+import random
+import tomllib
+from pathlib import Path
+
+import pytest
+from student import MISTAKES, hand_in, random_problem, work
+
+from tinygrad221 import Problem, check, solve
+from tinygrad221.errors import InputError
+from tinygrad221.problems import example_names, example_text
+
+EXAMPLES = Path(__file__).with_name("examples")
+VERDICTS = json.loads((EXAMPLES / "verdicts.json").read_text())
+REFERENCE = tomllib.loads(example_text("two-two-one"))
+
+
+def verdicts(marking):
+    return {line.name: line.verdict for line in marking.lines}
+
+
+def typed(sheet, decimals=6):
+    return {name: f"{x:.{decimals}f}" for name, x in sheet.items()}
+
+
+@pytest.mark.parametrize("name", VERDICTS)
+def test_published_answers(name, command):
+    status, out, _ = command("check", name, EXAMPLES / f"{name}.answers.txt", "--format", "json")
+    marks, expected = json.loads(out), VERDICTS[name]
+    assert marks["first_wrong"] == expected["first_wrong"]
+    assert status == (not marks["ok"]) == (expected["first_wrong"] is not None)
+    if "mistake" in expected:
+        assert marks["mistakes"] == [expected["mistake"]]
+
+
+@pytest.mark.parametrize("seed", range(150))
+def test_honest_working_is_never_wrong(seed):
+    rng = random.Random(seed)
+    problem = random_problem(rng)
+    marking = check(Problem(**problem), hand_in(problem, rng, decimals=2 + seed % 5))
+    assert set(verdicts(marking).values()) <= {"right", "rounding"}
+
+
+@pytest.mark.parametrize("mistake", MISTAKES)
+def test_planted_mistakes_are_named(mistake):
+    rng, named = random.Random(mistake), 0
+    while named < 10:
+        problem, decimals = random_problem(rng), rng.randint(2, 6)
+        answers = hand_in(problem, rng, decimals, mistake)
+        exact, mistaken = work(problem), work(problem, mistake=mistake)
+        telling = [
+            name for name in answers if not name.startswith("change")
+        ]  # those may be reversed
+        if any(abs(mistaken[name] - exact[name]) * 10**decimals > 5 for name in telling):
+            marking = check(Problem(**problem), answers)
+            assert mistake in marking.mistakes
+            assert "slip" not in marking.mistakes
+            assert "As you did it" in str(marking)
+            named += 1
+
+
+@pytest.mark.parametrize("name", example_names())
+@pytest.mark.parametrize("carry", [2, 3, 5])
+def test_a_carried_solution_is_honest(name, carry):
+    solution = solve(name, carry=carry)
+    lines = [line.name for line in solution.working.plan.lines]
+    for written in (lines, lines[-3:]):
+        steps = [{name: f"{step[name]:.{carry}f}" for name in written} for step in solution.steps]
+        assert check(name, steps).ok
+
+
+def test_the_explanation_gives_both_weights_and_both_lines():
+    marking = check("two-two-one", typed(work(REFERENCE, mistake="updated-weights")))
+    text = " ".join(str(marking).split())
+    assert "you used the updated weight 0.728921 where the old 0.7 belongs" in text
+    assert "delta_o × v_h1o_new = -0.109660 × 0.728921" in text
+    assert "delta_o × v_h1o = -0.109660 × 0.7" in text
+
+
+@pytest.mark.parametrize("slipped", ["z_h1", "y_hat", "delta_o", "dL/dw_x2h2"])
+def test_one_slip_is_one_error(slipped):
+    sheet = work(REFERENCE, lambda name, x: x + 0.0123 * (name == slipped))
+    sheet[slipped] += 0.0123
+    marking = check("two-two-one", typed(sheet))
+    assert [name for name, verdict in verdicts(marking).items() if verdict == "wrong"] == [slipped]
+    assert "follows" in verdicts(marking).values()
+    assert marking.mistakes == ["slip"]
+
+
+def test_a_miscopied_number_is_one_error():
+    answers = typed(work(REFERENCE, lambda name, x: round(x, 3)), 3) | {"y_hat": "0.655"}
+    assert [x.name for x in check("two-two-one", answers).lines if x.verdict == "wrong"] == [
+        "y_hat"
+    ]
+
+
+def test_two_mistakes_in_the_final_weights_alone():
+    sheet = work({**REFERENCE, "learning_rate": 1}, mistake="raw-error")
+    marking = check("two-two-one", typed({k: x for k, x in sheet.items() if k.endswith("_new")}))
+    assert set(marking.mistakes) == {"raw-error", "no-learning-rate"}
+    assert "two mistakes" in str(marking)
+
+
+def test_a_mistake_in_one_neuron_only():
+    sheet = {k: x for k, x in work(REFERENCE).items() if k.startswith("delta")}
+    sheet["delta_h2"] = sheet["delta_o"] * -0.5
+    marking = check("two-two-one", typed(sheet))
+    assert (marking.first_wrong, marking.mistakes) == ("delta_h2", ["dropped-slope"])
+
+
+def test_a_bias_that_was_not_updated():
+    sheet = {k: x for k, x in work(REFERENCE).items() if k.endswith("_new")}
+    marking = check("two-two-one", typed(sheet | {"b_h1_new": 0, "b_h2_new": 0.1, "b_o_new": 0.1}))
+    assert marking.mistakes == ["bias-skipped"]
+
+
+@pytest.mark.parametrize(
+    "prefixes", [("delta",), ("delta", "dL/da"), ("change",), ("delta", "change")]
+)
+def test_an_opposite_convention(prefixes):
+    sheet = {k: -x if k.startswith(prefixes) else x for k, x in work(REFERENCE).items()}
+    for name, verdict in verdicts(check("two-two-one", typed(sheet))).items():
+        assert verdict == ("convention" if name.startswith(prefixes) else "right")
+
+
+def test_opposite_deltas_are_no_convention_if_the_update_goes_uphill():
+    marking = check("two-two-one", {"delta_o": "0.109660", "v_h1o_new": "0.671079"})
+    assert (marking.first_wrong, marking.mistakes) == ("delta_o", ["sign"])
+
+
+def test_one_opposite_delta_is_no_convention():
+    marking = check(
+        "two-two-one", {"delta_o": "-0.1097", "delta_h1": "0.0191", "delta_h2": "0.0137"}
+    )
+    assert marking.first_wrong == "delta_h1"
+
+
+def test_a_mistake_in_a_formula():
+    problem = Problem(formula=["u = 3x", "y = tanh(u)"], at={"x": 0.5})
+    assert check(problem, {"dy/du": "1.0000"}).mistakes == ["dropped-slope"]
+    assert check(problem, {"dy/du": "0.1807", "dy/dx": "0.0602"}).mistakes == ["divided"]
+
+
+def test_an_exact_number_is_not_a_range():
+    assert not check("relu-output", "z_h1 = 5\nz_o = 21").ok
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "y_hat = .5558",
+        "ŷ: 0,5558",
+        "Y_HAT = 5.558e-1  # from the calculator",
+        "yhat ≈ 5.558×10^-1",
+        "δ_o = −0.1097",
+        "\ufeffMy homework 3\n\nForward pass:\n- z_h1 = 11/100\nz_h2 =",
+        "∂L/∂w_x1h1 = -1.148·10⁻²",
+        "z_h1 = 0.2*0.6 - 0.1*0.1 = 0.11",
+        "z_h1 = 0,11, z_h2 = -0,04",
+        "z_h1\t0.11",
+        "Δb_o = 0.0548",
+        "v_h1o' = 0.7289.",
+    ],
+)
+def test_answers_as_people_type_them(line, tmp_path):
+    (path := tmp_path / "answers.txt").write_text(line, encoding="utf-8")
+    assert set(verdicts(check("two-two-one", path)).values()) == {"right"}
+
+
+def test_the_books_names_come_first():
+    problem = Problem(**REFERENCE, names={"y": "t", "y_hat": "y", "w_x1h1": "w1", "L": "E"})
+    marking = check(problem, "y = 0.5558\ndE/dw1 = -0.01148\nW1_new = 0.20574")
+    assert verdicts(marking) == dict.fromkeys(["y_hat", "dL/dw_x1h1", "w_x1h1_new"], "right")
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("", "no answers"),
+        ("# nothing\nz_h1 =\nx1 = 0.6", "no answers"),
+        ("z_h1 = 0.11\ndelta_hl = 0.1", "Line 2.*Did you mean delta_h"),
+        ("z_h1 = 0.11\ndelta_hl 0.1", "Line 2"),
+        ("z_h1 = about half", "not a number"),
+        ("z_h1 = nan", "not a number"),
+        ("z_h1 = 1/0", "divides by zero"),
+        ("z_h1 = 1e999", "limits"),
+        ("z_h1 = 1\nz_h1 = 2", "already given"),
+        ("step 2\nz_h1 = 1", "no step 2"),
+    ],
+)
+def test_unusable_answers(text, words):
+    with pytest.raises(InputError, match=words):
+        check("two-two-one", text)
