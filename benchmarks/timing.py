@@ -1,5 +1,6 @@
 """One way to time things and to print the result, for every part."""
 
+import gc
 import math
 import os
 import platform
@@ -12,6 +13,7 @@ def best_times(contenders: Mapping[str, Callable[[], object]], rounds: int = 5) 
     best = dict.fromkeys(contenders, math.inf)
     for _ in range(rounds):
         for name, work in contenders.items():
+            gc.collect()  # nobody pays for another's garbage
             start = time.perf_counter()
             work()
             best[name] = min(best[name], time.perf_counter() - start)

@@ -98,7 +98,27 @@ def test_two_mistakes_in_the_final_weights_alone():
     sheet = work({**REFERENCE, "learning_rate": 1}, mistake="raw-error")
     marking = check("two-two-one", typed({k: x for k, x in sheet.items() if k.endswith("_new")}))
     assert set(marking.mistakes) == {"raw-error", "no-learning-rate"}
-    assert "two mistakes" in str(marking)
+    assert "two mistakes" in " ".join(str(marking).split())
+
+
+def test_a_tie_in_coarse_rounding_does_not_excuse_a_mistake_at_six_decimals():
+    problem = {
+        "inputs": [0.36, -0.92],
+        "targets": [0],
+        "loss": "squared",
+        "learning_rate": 0.8,
+        "layers": [
+            {
+                "activation": "tanh",
+                "weights": [[-0.26, -0.17], [-0.78, -0.69]],
+                "biases": [0.3, -0.8],
+            },
+            {"activation": "linear", "weights": [[0.41, -0.5]], "biases": [0.8]},
+        ],
+    }
+    sheet = {k: x for k, x in work(problem, mistake="slope-of-z").items() if k.endswith("_new")}
+    marking = check(Problem(**problem), typed(sheet))
+    assert (marking.first_wrong, marking.mistakes) == ("w_x1h1_new", ["slope-of-z"])
 
 
 def test_a_mistake_in_one_neuron_only():

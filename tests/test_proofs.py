@@ -22,6 +22,12 @@ def test_generated_networks_are_proved(keys):
     assert prove(problem).ok
 
 
+@pytest.mark.parametrize("activation", ["relu", "leaky-relu"])
+def test_a_kink_of_a_kink(activation):
+    layers = [{"activation": activation, "weights": [[1]]}]
+    assert prove(Problem(inputs=[1], targets=[1], loss="absolute", layers=layers)).ok
+
+
 def test_a_wrong_formula_is_not_proved(monkeypatch, command):
     monkeypatch.setattr(
         deltas, "slope", lambda cell, mark: Ref(cell.unit.a) * (1 - Ref(cell.unit.z))

@@ -76,11 +76,9 @@ class Algebra:
         if formula.is_Atom:
             return formula
         if isinstance(formula, Piecewise):
-            (then, test), (otherwise, _) = formula.args
-            fails = self._stand_in(
-                sympy.Gt(self.lowest_form(test.lts - test.gts), 0, evaluate=False)
-            )
-            return fails * self._plain(otherwise) + (1 - fails) * self._plain(then)
+            (then, test), *others = formula.args
+            holds, otherwise = self._truth(test), Piecewise(*others)
+            return holds * self._plain(then) + (1 - holds) * self._plain(otherwise)
         if isinstance(formula, sympy.exp):
             terms = formula.exp.as_coefficients_dict().items()
             return sympy.Mul(*(self._exp(term) ** times for term, times in terms))
@@ -88,6 +86,15 @@ class Algebra:
             a = self._activations[formula.args[0]]
             return a if isinstance(formula, sympy.tanh) else sympy.sqrt(1 - a**2)
         return formula.func(*map(self._plain, formula.args))
+
+    def _truth(self, test: Any) -> Expr:
+        """1 where a condition holds and 0 elsewhere. Each comparison becomes a variable."""
+        if isinstance(test, sympy.ITE):  # a kink of a kink, as in abs(relu(z) - y)
+            first, then, otherwise = map(self._truth, test.args)
+            return first * then + (1 - first) * otherwise
+        if isinstance(test, sympy.Le | sympy.Ge):
+            return 1 - self._truth(~test)
+        return self._stand_in(sympy.Gt(self.lowest_form(test.gts - test.lts), 0, evaluate=False))
 
     def _exp(self, z: Expr) -> Expr:
         return self._exps[z] if z in self._exps else self._stand_in(sympy.exp(z))
@@ -103,7 +110,7 @@ class Algebra:
             if part.is_Symbol:
                 return Ref(part.name)
             if part.is_Rational:
-                size = Constant(abs(part.p)) / part.q
+                size: Expression = Constant(abs(part.p)) / part.q
                 return -size if part < 0 else size
             if part.is_Mul:
                 return _in_reading_order([write(factor) for factor in part.args], depth)
