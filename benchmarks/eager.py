@@ -95,7 +95,9 @@ def run() -> None:
     race("a 30-node expression", expression, target=5, calls=2000)
     for shape, rows in ((2, 16, 16, 1), 100), ((2, 16, 16, 1), 10), ((30, 9, 4), 40):
         work = f"own loops, {'-'.join(map(str, shape))}, {rows} rows"
-        race(work, functools.partial(own_loops, shape=shape, rows=rows), target=12)
+        race(
+            work, functools.partial(own_loops, shape=shape, rows=rows), target=12, calls=300 // rows
+        )
     race("moons demo, 10 steps", functools.partial(moons, steps=10), target=75, rounds=2)
     sizes = {name: bytes_per_node(library) for name, library in LIBRARIES.items()}
     report("bytes per node", sizes.pop("tinygrad221"), sizes, target=4, show="{:.0f} B".format)

@@ -55,6 +55,8 @@ def term_sizes(plan: Plan, values: Mapping[str, Decimal]) -> dict[str, Decimal]:
         if isinstance(node, Ref) and node.name in sizes:
             return sizes[node.name]
         own: Decimal = abs(node.evaluate(values, DECIMAL))
+        if not node.parts:
+            return own
         if isinstance(node, Complement):
             return own * (1 + size(node.z))
         pairs = zip(node.parts, partials(node), strict=False)
