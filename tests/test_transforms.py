@@ -5,6 +5,7 @@ from fractions import Fraction
 import numpy as np
 import pytest
 import scipy.optimize
+import sympy
 
 from tinygrad221 import (
     MLP,
@@ -26,6 +27,14 @@ def test_derivatives_to_any_order():
         found.append((f := grad(f))(0))
     assert found == [0, -2, 0, 12, 0, -120]
     assert {type(number) for number in found} == {float}
+
+
+@pytest.mark.parametrize("n", [0, 1, 2, 2.0, 3])
+def test_a_whole_power_inside_a_function_is_smooth_at_zero(n):
+    f, x = lambda x: (-(x**n)).exp(), sympy.Symbol("x")
+    for order in range(1, 7):
+        exact = float(sympy.exp(-(x ** int(n))).diff(x, order).subs(x, 0))
+        assert jvp(f, (0.0,), (1.0,))[1] == (f := grad(f))(0.0) == pytest.approx(exact)
 
 
 def test_a_polynomial_at_zero_runs_out_of_derivatives():

@@ -11,7 +11,7 @@ from collections.abc import Callable
 from typing import TypeAlias
 
 from tinygrad221 import maths
-from tinygrad221.maths import SHUT, Number, above, at_most
+from tinygrad221.maths import PLAIN, SHUT, Number, above, at_most
 
 Result: TypeAlias = tuple[Number, ...]
 Rule: TypeAlias = Callable[..., Result]
@@ -52,7 +52,8 @@ def fixed_power(x: Number, n: Number) -> Result:
 
 
 def _with_power_slopes(y: Number, x: Number, n: Number) -> Result:
-    toward_x = maths.quiet_product(n, maths.quiet_power(x, n - 1))
+    is_flat = type(n) in PLAIN and n == 0  # where a polynomial's derivatives end, even at x = 0
+    toward_x = SHUT if is_flat else maths.quiet_product(n, maths.quiet_power(x, n - 1))
     return y, toward_x, maths.quiet_product(y, maths.quiet_log(x))
 
 
