@@ -12,7 +12,7 @@ import jax
 import numpy as np
 import torch
 
-from benchmarks.peers import Case
+from benchmarks.peers import Case, with_tinygrad221
 from benchmarks.timing import best_times, report
 from tinygrad221 import MLP, hessian, jit, value_and_grad
 from tinygrad221.training import predict
@@ -87,6 +87,13 @@ def predictions() -> None:
         race(f"predict, {name}, a million rows", contenders, X, calls=1)
 
 
+def repeated_fits() -> None:
+    for shape in (2, 16, 16, 1), (200, 100, 4):
+        case = Case(shape, "relu", "linear", rows=8, online=False, epochs=1)
+        seconds = best_times({"ours": with_tinygrad221(case)})["ours"]
+        report(f"one more call of fit, {case.name}", seconds)
+
+
 def tables() -> None:
     with tempfile.TemporaryDirectory() as folder:
         data, model = Path(folder, "data.csv"), Path(folder, "model.safetensors")
@@ -104,4 +111,5 @@ def tables() -> None:
 def run() -> None:
     points()
     predictions()
+    repeated_fits()
     tables()

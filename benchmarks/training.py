@@ -7,7 +7,7 @@ import numpy as np
 from benchmarks.peers import CONTENDERS, Case
 from benchmarks.timing import best_times, report
 
-SECONDS = 0.15  # of one timed run, so that every contender's fixed costs fade alike
+SECONDS = 0.6  # of one timed run, so that every contender's fixed costs fade alike
 NETWORKS = [  # with the targets for full-batch and for online training
     ((2, 2, 1), "sigmoid", "sigmoid", 4, 1.5),
     ((2, 16, 16, 1), "relu", "linear", 2, 2),
@@ -29,14 +29,14 @@ def compare(case: Case, target: float | None = None) -> None:
     runs, rows = {}, {}
     for name, seconds in best_times(short, rounds=1).items():
         longer = case
-        for _ in range(3):  # a short run is mostly fixed costs, so the first guess is too low
+        for _ in range(4):  # a short run is mostly fixed costs, so the first guess is too low
             if seconds > SECONDS / 2:
                 break
             longer = longer._replace(epochs=math.ceil(longer.epochs * SECONDS / seconds))
             short[name] = CONTENDERS[name](longer)
             seconds = best_times({name: short[name]}, rounds=2)[name]
         runs[name], rows[name] = short[name], longer.epochs * case.rows
-    times = {name: seconds / rows[name] for name, seconds in best_times(runs).items()}
+    times = {name: seconds / rows[name] for name, seconds in best_times(runs, rounds=3).items()}
     kind = "online" if case.online else f"batch of {case.rows:,}"
     report(f"{case.name}, {kind}", times.pop("tinygrad221"), times, target)
 

@@ -71,6 +71,13 @@ def test_fit_equals_an_eager_loop(shape, activation, output, loss, optimizer, ro
     )
 
 
+def test_predict_shares_a_long_table_between_threads():
+    generator = np.random.default_rng(0)
+    X, W = generator.normal(size=(100_003, 40)), generator.normal(size=(30, 40))
+    net = MLP.from_weights([W], activation="tanh", output="tanh")
+    np.testing.assert_allclose(predict(net, X), np.tanh(X @ W.T), atol=1e-13)
+
+
 @pytest.mark.parametrize("name", OPTIMIZERS)
 def test_state_rate_and_weights_carry_on_between_fit_and_eager_steps(name):
     net, (X, y) = MLP(2, [3, 1], "tanh"), table(6, 2, 1)

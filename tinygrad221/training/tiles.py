@@ -3,6 +3,7 @@
 import functools
 import math
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,6 +19,7 @@ from tinygrad221.errors import InputError
 from tinygrad221.trees import flatten
 
 WORK_PER_CALL = 500_000_000  # some hundredths of a second
+_WORK_PER_PART = WORK_PER_CALL // 10  # short, so that two threads finish together
 # A short tile stays in the nearest cache. Wide layers gain more from long sums over rows.
 _SHORT_TILE, _LONG_TILE, _WIDE, _MOST_NUMBERS = 64, 256, 50, 65_536
 
@@ -147,9 +149,14 @@ def apply_to_rows(model: Callable[[Any], Any], X: Any) -> Floats:
             )
             program.assign({target: tile_row(program, program.addresses_of(program.outputs), row)})
     run = code.compile("run")
-    memory, answers = start_memory(program), np.empty((count, *np.shape(result)))
-    pointers = [array.ctypes.data for array in (memory, inputs.table, answers)]
-    stride = rows * math.ceil(WORK_PER_CALL / (rows * work_per_row(program.outputs)))
-    for first in range(0, count, stride):
-        run(*pointers, first, min(first + stride, count))
+    fresh, answers = start_memory(program), np.empty((count, *np.shape(result)))
+    stride = rows * math.ceil(_WORK_PER_PART / (rows * work_per_row(program.outputs)))
+
+    def run_part(first: int) -> None:
+        memory = program.memory.create()
+        memory[:] = fresh
+        run(memory.ctypes, inputs.table.ctypes, answers.ctypes, first, min(first + stride, count))
+
+    with ThreadPoolExecutor(max_workers=2) as pool:
+        list(pool.map(run_part, range(0, count, stride)))
     return answers
