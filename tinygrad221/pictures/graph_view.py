@@ -72,7 +72,8 @@ class _GraphView:
             group = graphviz.Digraph(f"cluster_{name}" if name else None)
             if name:
                 group.attr(label=f"<{soft(f'neuron {name}', 12)}>", labelloc="t", labeljust="l")
-                group.attr(style="rounded,filled", color=style.PANEL, margin="10")
+                group.attr(style="rounded,filled", fillcolor=style.PANEL, margin="10")
+                group.attr(color="white", penwidth="3")  # parts two frames that touch
             for node in nodes:
                 group.node(self.ids[node], self._card(node), **self._marks(node))
             self.picture.subgraph(group)

@@ -21,6 +21,7 @@ _PREAMBLE = r"""\documentclass[a4paper]{article}
 \usepackage[T1]{fontenc}
 \usepackage{lmodern, amsmath, booktabs, longtable, parskip}
 \usepackage[margin=2.2cm]{geometry}
+\setcounter{LTchunksize}{200}
 \allowdisplaybreaks
 \sloppy
 \begin{document}
@@ -52,7 +53,8 @@ def _block(block: Block) -> str:
             )
         case Table(header, table_rows):
             columns = "".join("r" if block.is_numeric(k) else "l" for k in range(len(header)))
-            lines = [r"\toprule", _row(header), r"\midrule\endhead", *map(_row, table_rows)]
+            # A repeating header would line up only after a second run of pdflatex.
+            lines = [r"\toprule", _row(header), r"\midrule", *map(_row, table_rows)]
             return _environment("longtable", [*lines, r"\bottomrule"], f"[l]{{{columns}}}")
 
 
