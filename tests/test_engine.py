@@ -126,6 +126,11 @@ def test_undefined_operations_name_their_cause(f, x, error, words):
         f(Value(x, label="z"))
 
 
+def test_a_label_need_not_be_a_string():
+    with pytest.raises(ValueError, match=r"log\(7=0\)"):
+        Value(0, label=7).log()
+
+
 def test_no_silent_detach():
     v = Value(0.5)
     for detach in (float, math.exp):
@@ -157,6 +162,13 @@ def test_numpy_scalars_compute_in_float64(kind):
         assert node.data == 0.1 * 3
 
 
+def test_numpy_booleans_and_arrays_without_axes_are_numbers():
+    assert dot([Value(0.5), Value(4.0)], np.array([True, False]), np.array(2)).data == 2.5
+    for data in (np.array([1.0]), np.array("1"), np.array(1j), np.sum):
+        with pytest.raises(TypeError, match="real number"):
+            Value(data)
+
+
 def test_comparing():
     a, twin = Value(1.0), Value(1.0)
     assert a != twin
@@ -174,6 +186,19 @@ def test_fractions_stay_exact():
     y.backward()
     assert y.data == Fraction(211, 105)
     assert x.grad == (Fraction(1, 7) - 27) / 5
+
+
+def test_a_power_of_zero_stays_exact():
+    x = Value(Fraction(1, 2))
+    y = (x - Fraction(1, 2)) ** 2 + x / 3
+    y.backward()
+    assert (y.data, x.grad, f"{y:.3f}") == (Fraction(1, 6), Fraction(1, 3), "0.167")
+
+
+def test_a_symbol_may_stand_on_the_left():
+    k, x = sympy.Symbol("k"), Value(2)
+    (k * x + (k - x) + k / x + k**x + sympy.pi * x).backward()
+    assert x.grad == k - 1 - k / 4 + k**2 * sympy.log(k) + sympy.pi
 
 
 def test_symbols_give_formulas():

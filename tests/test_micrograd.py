@@ -92,3 +92,9 @@ def test_two_moons():
             p.data -= (1 - 0.009 * step) * p.grad
     assert losses[0] == pytest.approx(0.8958441028683222, rel=1e-14)
     assert [score.data > 0 for score in scores] == list(labels > 0)
+
+
+def test_nonlin_can_be_set():
+    neuron = Neuron(1)
+    neuron.w[0].data, neuron.nonlin = 2.0, False
+    assert neuron([-1.0]).data == -2

@@ -174,3 +174,24 @@ def test_gradcheck_reports_each_argument():
 def test_gradcheck_verdicts(f, x, verdict):
     report = gradcheck(f, x)
     assert (report.rows[0].verdict, report.ok) == (verdict, verdict != "DISAGREE")
+
+
+def test_numpys_variance():
+    assert grad(np.var)(np.array([1.0, 2.0, 6.0])) == pytest.approx([-4 / 3, -2 / 3, 2])
+
+
+def test_a_symbol_as_a_constant_of_a_second_derivative():
+    k, x = sympy.symbols("k x")
+    assert grad(grad(lambda v: (v * k).sin()))(x) == sympy.sin(k * x).diff(x, 2)
+
+
+def test_tangents_compute_in_float64():
+    assert repr(jvp(lambda x: x * 0.1, (2.0,), (np.float32(3),))[1]) == repr(0.1 * 3)
+
+
+def test_a_primitive_gives_real_numbers_only():
+    root = primitive(lambda x: x**0.5, lambda x: 0.5 * x**-0.5, name="root")
+    with pytest.raises(ValueError, match=r"root\(x=-1.0\).*not a real number"):
+        root(Value(-1.0, label="x"))
+    ramp = primitive(lambda x: np.where(x > 0, x, 0), lambda x: np.greater(x, 0))
+    assert repr(value_and_grad(ramp)(3.0)) == "(3.0, 1.0)"

@@ -9,6 +9,7 @@ from __future__ import annotations
 import operator
 from collections.abc import Callable, Iterable, Sequence
 from contextvars import ContextVar
+from fractions import Fraction
 from typing import Any, NoReturn, Self, TypeAlias
 
 from tinygrad221 import copying, graph, rules
@@ -170,6 +171,8 @@ class Value:
     def __pos__(self) -> Self:
         return self
 
+    conjugate = __pos__  # np.var and np.std ask for it
+
     @staticmethod
     def _elementary(name: str, *operands: Number) -> Value:
         """How `maths` applies its functions to values."""
@@ -207,11 +210,19 @@ class Value:
             "for math.exp(v), or v.data for the plain number."
         )
 
+    def _sympy_(self) -> NoReturn:
+        """In `symbol * v`, SymPy would try `float(v)`. Refused, it lets `__rmul__` answer."""
+        from sympy import SympifyError
+
+        raise SympifyError(self)
+
     def __repr__(self) -> str:
         return f"{type(self).__name__}(data={self._number}, grad={self.grad})"
 
     def __format__(self, spec: str) -> str:
-        return format(self.data, spec) if spec else str(self)
+        if not spec:
+            return str(self)
+        return format(float(self.data) if type(self.data) is Fraction else self.data, spec)
 
     __getstate__, __setstate__ = copying.state_of, copying.restore
 
@@ -327,7 +338,7 @@ def _checked(data: object) -> Number:
 
 def _undefined(error: Exception, name: str, *operands: Number) -> Exception:
     shown = [
-        f"{x.label + '=' if x.label else ''}{x._number}" if isinstance(x, Value) else str(x)
+        f"{x.label}={x._number}".removeprefix("=") if isinstance(x, Value) else str(x)
         for x in operands
     ]
     call = f"({f') {name} ('.join(shown)})" if name in "+-**/" else f"{name}({', '.join(shown)})"

@@ -17,13 +17,22 @@ Number: TypeAlias = Any  # whatever has + - * / and answers to the functions bel
 PLAIN = frozenset({float, int, Fraction})
 
 
-def as_number(data: object) -> Number | None:
+def as_number(data: Any) -> Number | None:
     """Return `data` as the engine computes with it, or None if it is no number."""
     if type(data) in PLAIN or _is_symbolic(data):
         return data
     if isinstance(data, int):
         return int(data)
-    return float(data) if isinstance(data, Real) else None  # NumPy's scalars: always float64
+    return float(data) if isinstance(data, Real) or _is_numpy_scalar(data) else None
+
+
+def _is_numpy_scalar(data: Any) -> bool:
+    """NumPy's booleans, and its arrays without axes, are not registered as `Real`."""
+    return (
+        type(data).__module__ == "numpy"
+        and getattr(data, "ndim", None) == 0
+        and (data.dtype.kind in "biuf")
+    )
 
 
 def _is_symbolic(data: object) -> bool:
@@ -101,7 +110,7 @@ def power(x: Number, n: Number) -> Number:
     if type(x) is float and type(n) in PLAIN:
         return math.pow(x, n)
     if type(x) in PLAIN and type(n) in PLAIN:
-        return x**n if x and n % 1 == 0 else math.pow(x, n)
+        return x**n if n % 1 == 0 and (x or n >= 0) else math.pow(x, n)
     return _ask(power, x, n)
 
 

@@ -51,6 +51,10 @@ class Neuron(Module):
     def nonlin(self) -> bool:
         return self.activation != "linear"
 
+    @nonlin.setter
+    def nonlin(self, nonlin: bool) -> None:
+        self.activation = "relu" if nonlin else "linear"
+
     def weighted_sum(self, x: Sequence[Number]) -> Value:
         if len(x) != len(self.w):
             raise ValueError(f"Expected {len(self.w)} inputs, got {len(x)}.")

@@ -32,7 +32,12 @@ class Primitive:
 
     def _rule(self, *operands: Number) -> Result:
         results = (self(*operands), *(partial(*operands) for partial in self.partials))
-        return tuple(x if (number := as_number(x)) is None else number for x in results)
+        return tuple(x if hasattr(x, "_elementary") else self._real(x) for x in results)
+
+    def _real(self, result: object) -> Number:
+        if (number := as_number(result)) is None:
+            raise ValueError(f"it gave {result!r}, which is not a real number")
+        return number
 
     def __get__(self, instance: Value | None, owner: type) -> Callable[..., Any]:
         """`Value.erf = erf` makes it a method."""

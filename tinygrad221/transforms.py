@@ -135,7 +135,8 @@ def jvp(f: Function, primals: Sequence[Tree], tangents: Sequence[Tree]) -> tuple
     if any(isinstance(direction, Value) for direction in directions):
         call = call._replace(nested=True)
     outputs = [_as_value(output) for output in flatten(call.result)]
-    rates = dict(zip(call.variables, directions, strict=True))
+    speeds = [x if isinstance(x, Value) else Value(x)._number for x in directions]
+    rates = dict(zip(call.variables, speeds, strict=True))
     edges_of = sweeps.recorded_edges if call.nested else sweeps.edges
     sweeps.push_forward(sweeps.dependents(outputs, call.variables, edges_of), rates)
     return (
