@@ -1,4 +1,5 @@
 import collections
+import functools
 import math
 import types
 from concurrent.futures import ThreadPoolExecutor
@@ -27,15 +28,15 @@ def test_hessian_and_jvp():
 
 
 def test_the_function_runs_once_for_each_shape():
-    calls = []
-    total = jit(lambda xs: calls.append(len(xs)) or sum(xs))
+    log = types.SimpleNamespace(calls=[])
+    total = jit(lambda xs: log.calls.append(len(xs)) or sum(xs))
     assert [total([1.0, 2.0]), total([3, 4]), total([1.0, 2.0, 3.0]), total([5.0, 6])] == [
         3,
         7,
         6,
         11,
     ]
-    assert calls == [2, 3]
+    assert log.calls == [2, 3]
 
 
 def test_unrelated_changes_do_not_make_it_run_again(monkeypatch):
@@ -45,6 +46,13 @@ def test_unrelated_changes_do_not_make_it_run_again(monkeypatch):
         f([1.0, 2.0])
         monkeypatch.setitem(globals(), "loss", step)
         net.parameters()[0].data += 1
+    assert calls == [1]
+
+
+def test_calling_an_inner_function_does_not_make_the_outer_run_again():
+    inner, calls = jit(lambda x: x * x), []
+    outer = jit(lambda x: calls.append(1) or inner(x) + 1)
+    assert [(inner(x), outer(x)) for x in (1.0, 2.0, 3.0)] == [(1, 2), (4, 5), (9, 10)]
     assert calls == [1]
 
 
@@ -143,6 +151,42 @@ def test_plain_numbers_in_its_variables_are_never_stale():
     assert f(1.0) == 122
     settings["shift"] = 200.0
     assert f(1.0) == 222
+
+
+@pytest.mark.parametrize("before", [2, np.float64(2), True])
+def test_any_kind_of_plain_number_is_watched(before):
+    factors, shifts = [before], []
+    f = jit(functools.partial(lambda extra, x: x * factors[0] + sum(extra), shifts))
+    assert f(1.0) == before
+    factors[0] = 3
+    assert f(1.0) == 3
+    shifts.append(10)
+    assert f(1.0) == 13
+
+
+def test_the_settings_of_an_object_are_never_stale():
+    class Settings:
+        def __init__(self):
+            self.scale, self.mask, self.options = 1, np.ones(1), {"shift": 0}
+
+        def apply(self, x):
+            return x * self.scale * self.mask[0] + self.options["shift"]
+
+    settings = Settings()
+    method, function = jit(settings.apply), jit(Settings.apply)
+    assert method(1.0) == function(settings, 1.0) == 1
+    settings.scale = 2
+    assert method(1.0) == function(settings, 1.0) == 2
+    settings.mask[0] = 3
+    assert method(1.0) == function(settings, 1.0) == 6
+    settings.options["shift"] = 10
+    assert method(1.0) == function(settings, 1.0) == 16
+
+
+@pytest.mark.parametrize("wrap", [lambda y: types.SimpleNamespace(y=y), lambda y: iter([y])])
+def test_a_result_hidden_in_an_object_is_refused(wrap):
+    with pytest.raises(TypeError, match="lists, tuples, dicts and arrays"):
+        jit(lambda x: wrap(2 * x))(1.0)
 
 
 def test_an_array_that_was_returned_is_not_overwritten():

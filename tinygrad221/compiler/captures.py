@@ -8,33 +8,36 @@ import sys
 import sysconfig
 from collections import defaultdict, deque
 from collections.abc import Iterator, Sequence
-from types import CellType, CodeType, FunctionType, ModuleType
+from types import CellType, CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
 
 from tinygrad221.engine import Value
 from tinygrad221.trees import is_array
 
 _LIBRARIES = tuple(sysconfig.get_path(name) for name in ("stdlib", "purelib"))
-_CONTAINERS = (FunctionType, CellType, list, tuple, dict)
+_CONTAINERS = (FunctionType, MethodType, functools.partial, CellType, list, tuple, dict)
 
 
 class Captures:
     """The `values` that a function can reach, and a watch on all that leads to them.
 
-    Plain numbers are compiled in, so the function's own variables are watched too, with the
-    floats and arrays in them. Those deep in an object are not: they may be a growing log.
+    Plain numbers are compiled in, so the function's own variables are watched too, with all that
+    their containers hold. In an object, only the attributes are, and the dicts and arrays among
+    them: a list there may be a growing log.
     """
 
     def __init__(self, *roots: object) -> None:
         self._names: list[str] = []
         self._scopes: list[dict[str, Any]] = []  # the globals in which each name is looked up
-        found, parents, waiting = self._walk(roots)
+        found, parents, near = self._walk(roots)
         self.values = {x for x in found.values() if isinstance(x, Value)}
-        watched = {key for key in waiting if is_array(found[key])}
+        watched: set[int] = set()
+        waiting = list(map(id, self.values))
         while waiting:
             new = parents.pop(waiting.pop(), set()) - watched
             watched |= new
             waiting += new
+        watched |= near
         holders = [x for key, x in found.items() if key in watched or type(x) is CellType]
         self._holders = [x for x in holders if not isinstance(x, FunctionType | ModuleType | type)]
         self._remembered = self._contents()
@@ -42,27 +45,32 @@ class Captures:
             (array, array.tobytes(), array.copy()) for array in holders if is_array(array)
         ]
 
-    def _walk(self, roots: Sequence[Any]) -> tuple[dict[int, Any], dict[int, set[int]], list[int]]:
-        """By `id`: all that can be reached, what holds each, and which of them matter."""
-        found, matter = {id(root): root for root in roots}, []
+    def _walk(self, roots: Sequence[Any]) -> tuple[dict[int, Any], dict[int, set[int]], set[int]]:
+        """By `id`: all that can be reached, what holds each, and those near enough to watch."""
+        found, near = {}, set()
         parents: dict[int, set[int]] = defaultdict(set)
-        waiting = deque((root, True) for root in roots)
+        waiting = deque((root, 0) for root in roots)  # each with the objects that it lies within
         while waiting:
-            holder, is_own = waiting.popleft()
-            if isinstance(holder, Value) or (
-                is_own and (type(holder) is float or is_array(holder))
-            ):
-                matter.append(id(holder))
+            holder, depth = waiting.popleft()
+            if id(holder) in found:
+                continue
+            found[id(holder)] = holder
+            if isinstance(holder, Value):
+                continue
+            if depth == 0 or (depth == 1 and (isinstance(holder, dict) or is_array(holder))):
+                near.add(id(holder))
+            is_open = isinstance(holder, dict if depth else _CONTAINERS)
             for part in self._parts(holder):
                 parents[id(part)].add(id(holder))
-                if id(part) not in found:
-                    found[id(part)] = part
-                    waiting.append((part, is_own and isinstance(holder, _CONTAINERS)))
-        return found, parents, matter
+                if is_open:
+                    waiting.appendleft((part, depth))  # first, so that the nearest way counts
+                else:
+                    waiting.append((part, depth + 1))
+        return found, parents, near
 
     def _parts(self, holder: Any) -> list[Any]:
-        if isinstance(holder, Value):
-            return []
+        if type(holder).__module__ == "tinygrad221.compiler.functions":
+            return []  # the workings of another compiled function, which change in every call
         if is_array(holder):
             return list(holder.flat) if holder.dtype == object else []
         if isinstance(holder, FunctionType):

@@ -63,7 +63,7 @@ def compile_on_demand(f: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def _is_number(part: Any) -> bool:
-    return not isinstance(part, bool) and as_number(part) is not None
+    return not isinstance(part, bool | np.bool_) and as_number(part) is not None
 
 
 def _shape(tree: Tree, numbers: list[Any]) -> Hashable:
@@ -102,6 +102,8 @@ class _Version:
         roots = f, *(x for x in flatten(self.arguments) if not _is_number(x))
         with recording(*roots) as existing:
             result = self._call_on(inputs)
+        if Captures(*(x for x in flatten(result) if not isinstance(x, Value))).values - existing:
+            raise TypeError("jit returns Values only from lists, tuples, dicts and arrays.")
         self.captures = Captures(*roots)  # again, since `f` may have changed what it reaches
         variable = self.captures.values.union(inputs)
         outputs = [x if x in variable or graph.inputs(x) else x.data for x in _values_in(result)]
