@@ -169,6 +169,30 @@ def test_cross_entropies_read_the_logits(output, loss, rows, y):
     assert weights(net) == [w - math.copysign(1, w) for (w,) in rows]
 
 
+def test_a_softmax_of_ones_own_is_told_from_its_lookalikes():
+    w = Value(1.0)
+
+    def first_loss(share):
+        def model(x):
+            exps = [(w * x).exp(), (2 * w * x).exp()]
+            return [share(e, sum(exps)) for e in exps]
+
+        options = {"loss": "cross-entropy", "optimizer": SGD([w], 0), "epochs": 1}
+        return fit(model, [1], [0], **options).losses[0]
+
+    assert first_loss(lambda e, total: e / total) == pytest.approx(math.log(1 + math.e))
+    assert first_loss(lambda e, total: e * total**-1) == pytest.approx(math.log(1 + math.e))
+    with pytest.raises(ValueError, match="needs a softmax"):
+        first_loss(lambda e, total: e / (1 + e))
+
+
+def test_a_penalty_computed_beforehand_is_refused():
+    net = MLP(1, [1])
+    penalty, optimizer = sum(p * p for p in net.parameters()), SGD(net.parameters(), 0.1)
+    with pytest.raises(ValueError, match="beforehand"):
+        fit(net, [1], [2], loss=lambda o, t: (o - t) ** 2 + penalty, optimizer=optimizer, epochs=1)
+
+
 def test_xor_is_learnt():
     net, X = MLP(2, [4, 1], "tanh", "sigmoid"), [[0, 0], [0, 1], [1, 0], [1, 1]]
     optimizer = Adam(net.parameters(), 0.05)
@@ -247,6 +271,7 @@ def test_progress_goes_to_standard_error(capsys):
         ({"loss": "mse"}, "Unknown loss"),
         ({"loss": "binary-cross-entropy"}, "needs a sigmoid output"),
         ({"model": MLP(2, [3], output="relu")}, "last layer is 3 × relu"),
+        ({"model": MLP(2, [1])}, "last layer is 1 × linear"),
         ({"loss": lambda outputs, t: outputs}, "one number, not 3"),
         ({"loss": lambda outputs, t: outputs[0] if t else outputs[1]}, "branching"),
         ({"optimizer": SGD([Value(1)], 0.1)}, "none of the optimiser's parameters"),

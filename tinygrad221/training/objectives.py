@@ -1,6 +1,7 @@
 """What `fit` minimises: one row's loss as a graph, and the numbers to run through it."""
 
 import itertools
+import math
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
@@ -73,8 +74,8 @@ def _require(fine: Any, y: Floats, wanted: str) -> None:
 def _logits(loss: str, outputs: list[Value]) -> list[Value]:
     """What went into the last activation. It is read from the graph, so any model will do."""
     activation, logits = _last_activation(outputs)
-    if activation == "linear":  # then the outputs are the logits
-        activation = _READS.get(loss, activation)
+    if activation == "linear" and (outputs[1:] or loss != "cross-entropy"):
+        activation = _READS.get(loss, activation)  # the outputs are the logits
     require_pairing(loss, activation, len(outputs))
     return logits
 
@@ -82,8 +83,8 @@ def _logits(loss: str, outputs: list[Value]) -> list[Value]:
 def _last_activation(outputs: list[Value]) -> tuple[str, list[Value]]:
     if logits := _operands(rules.sigmoid, outputs):
         return "sigmoid", logits
-    exps = _operands(rules.divide, outputs)
-    if shifted := _operands(rules.exp, exps):
+    exps = _operands(rules.divide, outputs) or _operands(rules.multiply, outputs)
+    if (shifted := _operands(rules.exp, exps)) and math.isclose(sum(y._number for y in outputs), 1):
         is_shifted = _operands(rules.shift, _operands(rules.subtract, shifted, position=1))
         return "softmax", _operands(rules.subtract, shifted) if is_shifted else shifted
     curved = itertools.filterfalse(_is_linear, outputs)

@@ -76,6 +76,12 @@ class Steps:
             [objective.loss], inputs, rows, optimizer.parameters, given
         )
         self.code = program.code
+        frozen = program.leaves[len(optimizer.parameters) :]
+        if not set(optimizer.parameters).isdisjoint(graph.nodes(*frozen)):
+            raise ValueError(
+                "The loss uses a Value that was computed from the parameters beforehand, so it "
+                "would not follow them. Compute it inside the model or the loss function."
+            )
         self.weights = program.addresses_of(program.leaves[: len(optimizer.parameters)])
         self.state = [program.memory.reserve(len(self.weights)) for _ in optimizer.state[0]]
         self.lr, self.steps, self.loss = program.memory.reserve(3).tolist()
