@@ -52,8 +52,9 @@ def test_one_column():
         ("x,y\n1,2\n3,4,5\n6,7\n", "line 3: 3 cells, but the header names 2"),
         ("x,y\n1,5,2,5\n3,5,4,5\n", "line 2: 4 cells, but the header names 2"),
         ('x,y\n1,2\n"3,4\n' + "5,6\n" * 50_000, "line 3: .* quote left open"),
+        ('x,y\n1,a\n2,"b\n3,a\n4,b', "line 3: a quote is left open"),
     ],
-    ids=["empty", "long row", "unquoted decimal commas", "open quote"],
+    ids=["empty", "long row", "unquoted decimal commas", "open quote", "short open quote"],
 )
 def test_unusable_tables_are_explained(text, message):
     with pytest.raises(InputError, match=message):

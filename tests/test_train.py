@@ -103,6 +103,23 @@ def test_an_ambiguous_comma_is_not_guessed(run):
     assert [load_dataset("data.csv", decimal=mark).X[0, 0] for mark in ",."] == [1.234, 1234]
 
 
+def test_an_ambiguous_point_is_not_guessed_between_semicolons(run):
+    write("x;y\n980;1\n12.000;3\n")
+    assert "'12.000' can be read in two ways" in run("train", "data.csv", status=2)
+    assert [load_dataset("data.csv", decimal=mark).X[1, 0] for mark in ",."] == [12000, 12]
+
+
+def test_classes_share_the_decimal_mark_of_the_inputs(run):
+    write("x;y\n" + "0,5;500\n1,5;1.000\n" * 2)
+    assert load_dataset("data.csv").classes == ["500", "1000"]
+
+
+def test_na_is_a_class_only_if_the_user_says_so(run):
+    write("x,y\n1,EU\n2,NA\n")
+    assert "row 3, column 'y': 'NA' looks like a missing" in run("train", "data.csv", status=2)
+    assert load_dataset("data.csv", task="classes").classes == ["EU", "NA"]
+
+
 def test_whole_numbers_are_classes_if_few(run):
     write("x,y\n" + "".join(f"{k},{[10, 2, '2.0'][k % 3]}\n" for k in range(12)))
     assert load_dataset("data.csv").classes == ["2", "10"]

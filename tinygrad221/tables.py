@@ -2,6 +2,7 @@
 
 import csv
 import io
+import itertools
 import re
 import statistics
 from collections.abc import Iterable, Sequence
@@ -69,7 +70,8 @@ def _separator(text: str) -> str:
 
 
 def _filled_rows(text: str, separator: str, source: str) -> tuple[list[Row], list[int]]:
-    reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
+    padded = itertools.chain(io.StringIO(text), ["\n"])  # an empty row, unless a quote swallows it
+    reader = csv.reader(padded, delimiter=separator, skipinitialspace=True)
     rows, lines, line = [], [], 1
     try:
         for cells in reader:
@@ -79,6 +81,8 @@ def _filled_rows(text: str, separator: str, source: str) -> tuple[list[Row], lis
             line = reader.line_num + 1
     except csv.Error as error:
         raise InputError(f"{source}, line {line}: {error}. Is a quote left open?") from None
+    if cells and rows:
+        raise InputError(f"{source}, line {lines[-1]}: a quote is left open.")
     return rows, lines
 
 

@@ -20,8 +20,9 @@ _GROUPED_BY = {
     mark: re.compile(rf"[+−-]?[1-9]\d{{0,2}}([{mark}]\d{{3}})+([{other}]\d*)?")
     for mark, other in _OTHER_MARK.items()
 }
+_TWO_WAYS = {marks: re.compile(rf"[+−-]?[1-9]\d{{0,2}}[{marks}]\d{{3}}") for marks in (",", ",.")}
 _GROUPING_SPACE = re.compile(r"(?<=\d)[\s'’](?=\d{3}(?!\d))")
-_NO_VALUE = frozenset({"", "?", "n/a", "#n/a", "nan", "null"})
+_NO_VALUE = frozenset({"?", "na", "n/a", "#n/a", "nan", "null"})
 
 
 def plain(name: str) -> str:
@@ -76,21 +77,27 @@ class Cells:
     def _mark(self, column: int, cells: list[str], marks: set[str]) -> str:
         if self.decimal or len(marks) == 1:
             return self.decimal or min(marks)
+        # Semicolons come from countries where a point may group thousands.
+        doubtful = _TWO_WAYS[",." if self.table.separator == ";" else ","]
         for row, cell in enumerate(cells):
-            if cell.count(",") == 1 and "." not in cell and _GROUPED_BY[","].fullmatch(cell):
+            if doubtful.fullmatch(cell):
                 advice = "Say which mark is decimal: --decimal comma, or --decimal point"
                 self._refuse(row, column, f"can be read in two ways. {advice}")
         return "."
 
-    def classes(self, column: int) -> tuple[list[str], Floats]:
+    def classes(self, column: int, *, as_written: bool) -> tuple[list[str], Floats]:
         """The class names, each in its most common spelling, and each row's class."""
         cells = self.text(column)
+        mark = self._mark(
+            column, cells, _evident_marks(list(filter(is_number, set(cells)))) or self.marks
+        )
         keys: dict[str, tuple[float, str]] = {}  # numbers sort by size, and before words
         names: dict[tuple[float, str], str] = {}
         for cell, _ in Counter(cells).most_common():
-            if cell.casefold() in _NO_VALUE:
-                self._refuse(cells.index(cell), column, "is not a class")
-            number = _number(cell, self.decimal or ".")
+            if not cell or (cell.casefold() in _NO_VALUE and not as_written):
+                reason = "looks like a missing value. If it is a class, add --task classes"
+                self._refuse(cells.index(cell), column, reason)
+            number = _number(cell, mark)
             keys[cell] = (number, "") if np.isfinite(number) else (np.inf, plain(cell))
             names.setdefault(keys[cell], f"{number:.15g}" if np.isfinite(number) else cell)
         positions = {key: position for position, key in enumerate(sorted(names))}

@@ -86,7 +86,7 @@ def load_dataset(
             return Dataset([header[k] for k in inputs], header[last], [], X, y)
     else:
         X = cells.numbers(inputs)
-    classes, y = cells.classes(last)
+    classes, y = cells.classes(last, as_written=task == "classes")
     most = MAX_CLASSES if task else min(MAX_CLASSES, max(_FEW_CLASSES, len(y) // 2))
     if not 2 <= len(classes) <= most:
         raise InputError(
