@@ -1,5 +1,6 @@
 import copy
 import math
+import pickle
 import random
 import signal
 import threading
@@ -9,7 +10,7 @@ import pytest
 
 from tinygrad221 import MLP, SGD, Adam, Value, fit
 from tinygrad221.nn import Layer, Module
-from tinygrad221.training import DivergenceError, predict
+from tinygrad221.training import DivergenceError, History, predict
 
 OPTIMIZERS = {
     "sgd": lambda net: SGD(net.parameters(), 0.05),
@@ -245,6 +246,11 @@ def test_ctrl_c_stops_at_a_whole_epoch(batch):
     assert w.data == pytest.approx(-optimizer.steps)
     assert optimizer.steps % (5000 if batch else 1) == 0
     assert threading.active_count() == threads
+
+
+def test_a_divergence_can_be_pickled():
+    error = pickle.loads(pickle.dumps(DivergenceError(History([1.0, 9.0]), lr=0.5)))
+    assert error.epoch == 3 and "below 0.5" in str(error)
 
 
 def test_progress_goes_to_standard_error(capsys):

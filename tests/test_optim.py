@@ -2,6 +2,7 @@ import copy
 import subprocess
 import sys
 
+import numpy as np
 import pytest
 
 from tinygrad221 import SGD, Adam, Value
@@ -78,3 +79,11 @@ sys.exit(main(["train", "xor"]))
 """
     result = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert (result.returncode, result.stderr.count("the extra [train]")) == (2, 3)
+
+
+def test_a_scheduled_float32_rate_costs_no_digits():
+    w = Value(0.1)
+    optimizer = SGD([w], lr=1)
+    optimizer.lr, w.grad = np.float32(0.5), 0.1
+    optimizer.step()
+    assert w.data == 0.05

@@ -30,6 +30,7 @@ class Optimizer(ABC):
             parameter.grad = 0
 
     def step(self) -> None:
+        self.lr = _within("lr", self.lr, math.inf)  # a schedule may have changed it
         self.steps += 1
         rates = self.rates(self.steps)
         for parameter, state in zip(self.parameters, self.state, strict=True):

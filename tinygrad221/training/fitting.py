@@ -27,12 +27,15 @@ class DivergenceError(InputError, ArithmeticError):
     """The loss or a weight stopped being finite. `history` has the epochs before that."""
 
     def __init__(self, history: History, lr: float) -> None:
-        self.history, self.epoch = history, len(history.losses) + 1
+        self.history, self.lr, self.epoch = history, lr, len(history.losses) + 1
         super().__init__(
             f"Training diverged in epoch {self.epoch}: the loss or a weight is no longer finite. "
             f"Try a learning rate below {lr:g}, or inputs scaled to about ±1. "
             "The model keeps the weights that it had before that epoch."
         )
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.history, self.lr)  # so that a worker process can send it back
 
 
 def fit(
