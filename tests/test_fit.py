@@ -72,6 +72,20 @@ def test_fit_equals_an_eager_loop(shape, activation, output, loss, optimizer, ro
     )
 
 
+def test_momentum_may_be_turned_on_later():
+    w = Value(0.0)
+    optimizer = SGD([w], lr=1)
+    optimizer.momentum = 0.5
+    fit(lambda x: w * x, [1], None, loss="output", optimizer=optimizer, epochs=3)
+    assert w.data == -(1 + 1.5 + 1.75)
+
+
+def test_dropout_is_refused_rather_than_frozen():
+    w = Value(1.0)
+    with pytest.raises(TypeError, match="random number"):
+        predict(lambda x: w * x * (random.random() < 0.5), [1, 2])
+
+
 def test_predict_shares_a_long_table_between_threads():
     generator = np.random.default_rng(0)
     X, W = generator.normal(size=(100_003, 40)), generator.normal(size=(30, 40))

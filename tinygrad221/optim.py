@@ -50,14 +50,24 @@ class SGD(Optimizer):
     """Gradient descent. With momentum, the step follows a decaying sum of past gradients."""
 
     def __init__(self, parameters: Iterable[Value], lr: float, momentum: float = 0) -> None:
-        self.momentum = _within("momentum", momentum, math.inf)
-        super().__init__(parameters, lr, remembers=1 if momentum else 0)
+        super().__init__(parameters, lr, remembers=0)
+        self.momentum = momentum
+
+    @property
+    def momentum(self) -> float:
+        return self._momentum
+
+    @momentum.setter
+    def momentum(self, momentum: float) -> None:
+        self._momentum: float = _within("momentum", momentum, math.inf)
+        if momentum:  # from now on there is a velocity to remember
+            self.state = [state or [0] for state in self.state]
 
     def update(self, rates: tuple[Number, ...], grad: Number, *state: Number) -> tuple[Number, ...]:
         (lr,) = rates
         if not self.momentum:
             return (-lr * grad, *state)
-        velocity = self.momentum * state[0] + grad if state else grad
+        velocity = self.momentum * state[0] + grad
         return -lr * velocity, velocity
 
 

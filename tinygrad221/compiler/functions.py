@@ -2,6 +2,7 @@
 
 import functools
 import operator
+import random
 import struct
 import threading
 from collections.abc import Callable, Hashable, Iterator, Sequence
@@ -33,12 +34,17 @@ def recording(*functions: object) -> Iterator[set[Value]]:
 
     Gives the nodes that the functions hold already. However those were made, their `.data` counts.
     """
-    existing = Captures(*functions).values
+    existing, draws = Captures(*functions).values, random.getstate()
     token = compiling.set(True)
     try:
         yield existing
     finally:
         compiling.reset(token)
+    if random.getstate() != draws:
+        raise TypeError(
+            "Compiled code would use the same random number for ever. Draw it outside, and pass "
+            "it in as an argument, or as a column of X."
+        )
 
 
 def compile_on_demand(f: Callable[..., Any]) -> Callable[..., Any]:
