@@ -6,7 +6,16 @@ from decimal import Decimal
 from typing import NamedTuple, TypeVar
 
 from tinygrad221.formulas.decimals import calculate
-from tinygrad221.formulas.expressions import Constant, Expression, Ref, Sum
+from tinygrad221.formulas.expressions import (
+    Call,
+    Constant,
+    Expression,
+    Power,
+    Quotient,
+    Ref,
+    Sum,
+    total,
+)
 from tinygrad221.marking.mistakes import Variant
 from tinygrad221.numerals import is_typed
 from tinygrad221.problems.networks import Network
@@ -26,9 +35,9 @@ class Recipe(NamedTuple):
 
     formula: Expression
     spare: Expression | None
-    kind: str  # as of a line; or "slope", "given", or "" for what no habit would round
+    kind: str  # as of a line; or "factor", "given", or "" for what no habit would round
     operands: dict[str, Place]
-    has_terms: bool
+    within: frozenset[str] = frozenset()  # what a habit could round inside the line
 
 
 class Calculation:
@@ -44,6 +53,7 @@ class Calculation:
         self._formulas = {x.name: (x.formula, x.spare, str(x.kind)) for x in plan.lines}
         if isinstance(network := plan.problem.model, Network):
             self._set_slopes_apart(network)
+            self._set_squares_apart()
 
     def _set_slopes_apart(self, network: Network) -> None:
         """Many people work out a(1 - a), and round it, before they multiply."""
@@ -52,8 +62,19 @@ class Calculation:
             curved = cell and cell.activation in ("sigmoid", "tanh") and not network.is_fused(cell)
             if line.kind == "delta" and cell and curved:
                 delta = signed(network, Ref(f"dL/d{cell.unit.a}{line.mark}") * Ref(name))
-                self._formulas[name] = slope(cell, line.mark), None, "slope"
+                self._formulas[name] = slope(cell, line.mark), None, "factor"
                 self._formulas[line.name] = delta, None, "delta"
+
+    def _set_squares_apart(self) -> None:
+        """Some round each squared error before they halve it, and some round each half."""
+        for line in self.plan.lines:
+            if line.kind == "loss" and isinstance(line.formula, Quotient):
+                top, count = line.formula.parts
+                squares = [x for x in top.walk() if isinstance(x, Power)]
+                named = {f"square {k} of {line.name}": x for k, x in enumerate(squares)}
+                if named:
+                    self._formulas |= {name: (x, None, "factor") for name, x in named.items()}
+                    self._formulas[line.name] = total(Ref(x) / count for x in named), None, "loss"
 
     def order(self, place: Place) -> tuple[int, int]:
         return place.step, self.positions.get(place.name, 0)
@@ -76,14 +97,18 @@ class Calculation:
             if name in variant.formulas:
                 formula, spare = variant.formulas[name], None
             names = formula.names() + (spare.names() if spare else [])
-            has_terms = kind in ("activation", "value") or any(
-                type(x) is Sum for x in formula.walk()
-            )
-            return Recipe(formula, spare, kind, {x: Place(step, x) for x in names}, has_terms)
+            within = frozenset(filter(None, map(_stop_within, formula.walk())))
+            return Recipe(formula, spare, kind, {x: Place(step, x) for x in names}, within)
         if step > 1 and (source := self._carried_over.get(name)):
-            return Recipe(Ref(source), None, "", {source: Place(step - 1, source)}, False)
+            return Recipe(Ref(source), None, "", {source: Place(step - 1, source)})
         given = self._givens(step)[name]
-        return Recipe(Constant(given), None, "" if is_typed(given) else "given", {}, False)
+        return Recipe(Constant(given), None, "" if is_typed(given) else "given", {})
+
+
+def _stop_within(node: Expression) -> str | None:
+    if isinstance(node, Call) and node.function in ("exp", "sigmoid"):
+        return "exp"
+    return "terms" if isinstance(node, Sum) else None
 
 
 def settle(

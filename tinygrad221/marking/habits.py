@@ -19,7 +19,7 @@ _NUDGE = 1e-7  # of the last digit: a float's 0.755 may be a little short of the
 
 @dataclass(frozen=True, eq=False)
 class Habit:
-    stops: frozenset[str] = frozenset()  # kinds of line; and "terms", for the parts of a line
+    stops: frozenset[str] = frozenset()  # kinds of number; "terms" and "exp" are within a line
     digits: int = 0
     cut: Literal["round", "truncate", "significant", "any"] = "round"
     tie_goes_up: Callable[[int], bool] | None = None  # by the digits kept; None: either way
@@ -56,9 +56,6 @@ class Habit:
 
     @functools.cached_property
     def arithmetic(self) -> Arithmetic:
-        if "terms" not in self.stops:
-            return INTERVALS
-
         def exp(x: Interval) -> Interval:
             return self.shorten(INTERVALS["exp"](x))
 
@@ -68,7 +65,11 @@ class Habit:
         def total(terms: list[Interval]) -> Interval:
             return add([self.shorten(term) for term in terms])
 
-        return {**INTERVALS, "exp": exp, "sigmoid": sigmoid, "sum": total}
+        return {
+            **INTERVALS,
+            **({"exp": exp, "sigmoid": sigmoid} if "exp" in self.stops else {}),
+            **({"sum": total} if "terms" in self.stops else {}),
+        }
 
 
 UNROUNDED = Habit()
@@ -79,9 +80,9 @@ _STOPS = [
     _RESULTS | {"gradient"},
     _RESULTS,
     *(_EVERY_LINE - {skipped} for skipped in ("blame", "gradient", "change", "z", "given")),
-    *(_RESULTS | {extra} for extra in ("blame", "change", "slope", "terms")),
-    _EVERY_LINE | {"slope"},
-    _EVERY_LINE | {"slope", "terms"},
+    *(_RESULTS | {extra} for extra in ("blame", "change", "factor")),
+    *(_RESULTS | within for within in ({"terms"}, {"exp"}, {"terms", "exp"})),
+    *(_EVERY_LINE | {"factor", *within} for within in ((), {"terms"}, {"terms", "exp"})),
     _RESULTS - {"z"},
     frozenset({"activation"}),
     frozenset({"activation", "delta"}),

@@ -62,7 +62,7 @@ class Route:
         sources = self._typed.intersection(operands).union(*(part.sources for part in before))
         return Stretch(
             tuple(sorted(sources)),
-            frozenset(["terms"] * recipe.has_terms).union(*(part.kinds for part in before)),
+            recipe.within.union(*(part.kinds for part in before)),
             frozenset([place.name]).union(*(part.lines for part in before)),
         )
 
