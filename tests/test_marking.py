@@ -98,7 +98,45 @@ def test_two_mistakes_in_the_final_weights_alone():
     sheet = work({**REFERENCE, "learning_rate": 1}, mistake="raw-error")
     marking = check("two-two-one", typed({k: x for k, x in sheet.items() if k.endswith("_new")}))
     assert set(marking.mistakes) == {"raw-error", "no-learning-rate"}
-    assert "two mistakes" in " ".join(str(marking).split())
+    words = " ".join(str(marking).split())
+    assert "two mistakes" in words
+    assert "a new error" not in words
+    assert (words.count("the raw error"), words.count("without the learning rate")) == (1, 1)
+
+
+def test_an_unwritten_slip_is_explained_once():
+    sheet = work(REFERENCE, lambda name, x: x + 0.1 * (name == "z_o"))
+    marking = check("two-two-one", typed({k: x for k, x in sheet.items() if k.endswith("_new")}))
+    assert marking.mistakes == ["slip"]
+    assert "a new error" not in " ".join(str(marking).split())
+
+
+def test_two_written_slips_are_two_errors():
+    marking = check("two-two-one", "z_h1 = 0.41\nz_h2 = 0.77")
+    assert "z_h2 is a new error" in " ".join(str(marking).split())
+
+
+def test_rounded_products_of_a_sigmoid_from_the_calculator():
+    layers = [
+        {"activation": "sigmoid", "weights": [[0.5, 0.4], [0.3, -0.7]], "biases": -0.3},
+        {"activation": "linear", "weights": [[0.5, 0.7]], "biases": 0.4},
+    ]
+    # 0.5 × 0.7311 + 0.7 × 0.1978 + 0.4 = 0.3656 + 0.1385 + 0.4, where the exact value is 0.904001.
+    assert check(Problem(inputs=[1, 2], layers=layers), "y_hat = 0.9041").ok
+
+
+@pytest.mark.parametrize(
+    ("errors", "loss"),
+    [
+        ([0.131, 0.318], "0.060"),  # the halves, 0.009 + 0.051; exactly 0.0591425
+        ([0.151], "0.012"),  # half of 0.023; exactly 0.0114005
+    ],
+)
+def test_the_loss_is_rounded_output_by_output(errors, loss):
+    layer = {"activation": "linear", "weights": [[error] for error in errors]}
+    problem = Problem(inputs=[1], targets=[0] * len(errors), layers=[layer])
+    assert check(problem, {"L": loss}).ok
+    assert not check(problem, {"L": f"{float(loss) + 0.002:.3f}"}).ok
 
 
 def test_a_tie_in_coarse_rounding_does_not_excuse_a_mistake_at_six_decimals():
@@ -180,6 +218,8 @@ def test_an_exact_number_is_not_a_range():
         "z_h1\t0.11",
         "Δb_o = 0.0548",
         "v_h1o' = 0.7289.",
+        "y_hat = 0.5558 => delta_o = (-0.1097)",
+        "Step 1: forward\nz_h1 = 0.11\nStep 2: backward, as in section 6.5\nδ_o = -0.1097",
     ],
 )
 def test_answers_as_people_type_them(line, tmp_path):
@@ -206,8 +246,18 @@ def test_the_books_names_come_first():
         ("z_h1 = 1e999", "limits"),
         ("z_h1 = 1\nz_h1 = 2", "already given"),
         ("step 2\nz_h1 = 1", "no step 2"),
+        ("delta_o = (0.1097)", "0.1097 or -0.1097"),
+        ("z_h1 = 0.11\ny_hat is 0.9", "Line 2: expected name = number"),
+        ("z_h1 = 0.11\n0.9 = y_hat", "Line 2: expected name = number"),
+        ("v_h1o = 0.7289", "only given numbers.*v_h1o_new"),
     ],
 )
 def test_unusable_answers(text, words):
     with pytest.raises(InputError, match=words):
         check("two-two-one", text)
+
+
+@pytest.mark.parametrize("heading", ["Step 2: the second sample", "Iteration 2", "Epoch 2"])
+def test_a_heading_that_may_open_a_step_is_not_passed_over(heading):
+    with pytest.raises(InputError, match=r"Line 2.*'step 2' alone"):
+        check("momentum", f"y_hat = 0.5387\n{heading}\ndelta_o = -0.1183")

@@ -24,7 +24,10 @@ class Answer:
     @classmethod
     def read(cls, text: str, exact: Decimal) -> "Answer":
         """`.85`, `0,44`, `2.4×10^-3`, `1/4`, `(−0.3)`."""
-        text = plain_signs(text).replace("⁄", "/").strip().rstrip(";,").strip("$() ")
+        text = plain_signs(text).replace("⁄", "/").strip().rstrip(";,").strip("$* ")
+        if unsigned := re.fullmatch(r"\(([\d.,]{1,40})\)", text):  # a spreadsheet's negative number
+            raise InputError(f"{text} may mean {unsigned[1]} or -{unsigned[1]}. Write one of them.")
+        text = re.sub(r"^\(([^()]*)\)$", r"\1", text)
         text = re.sub(r"(?<=[.,]\d)(\d*)\.+$|…$", r"\1", text)  # a full stop, or 0.5274...
         if "/" in text:
             top, bottom = map(parse_number, text.split("/", 1))

@@ -70,7 +70,10 @@ class ClassMarks(Printable):
         if not mistakes and not any(
             x.name in self._judge.calculation.lines for x in columns.values()
         ):
-            mistakes.append(f"No column of {self._table.source} is a quantity of this problem.")
+            mistakes.append(
+                f"No column of {self._table.source} is a quantity of this problem. "
+                "A class has a row for each student, and a column for each quantity."
+            )
         if mistakes:
             raise InputError(*mistakes)
         return columns

@@ -7,7 +7,7 @@ from tinygrad221.formulas.decimals import calculate
 from tinygrad221.formulas.expressions import Expression
 from tinygrad221.marking.calculation import Place
 from tinygrad221.marking.judge import Judge, Judgement, Mark
-from tinygrad221.marking.mistakes import FAULTLESS
+from tinygrad221.marking.mistakes import FAULTLESS, Mistake, Variant
 from tinygrad221.marking.replay import Run
 from tinygrad221.numerals import show, show_given, to_decimal
 from tinygrad221.views.document import Block, Equation, Equations, Numeral, Paragraph, Symbol
@@ -17,16 +17,24 @@ class Explainer:
     def __init__(self, judge: Judge, judgement: Judgement) -> None:
         self.judge, self.sheet, self.honest = judge, judgement.sheet, judgement.honest
         self.shown = judge.working.problem.shown
+        self._explained: set[Mistake] = set()
 
     def explain(self, mark: Mark, opening: list[str]) -> Iterator[Block]:
         """`opening` names the line. It is followed by a colon and the cause."""
         if not mark.fits:
             yield from self._slip(mark, opening)
-        firsts = {run.variant.mistakes: run for run in reversed(mark.fits)}
-        for position, run in enumerate(reversed(firsts.values())):
-            yield from self._mistake(
-                mark, run, ["Another mistake fits too"] if position else opening
-            )
+        for run in mark.fits:
+            origins = {
+                half: origin
+                for half in run.variant.halves or [run.variant]
+                if (origin := self._origin(mark.place, run, half))
+            }
+            for half in sorted(origins, key=lambda x: self.judge.calculation.order(origins[x])):
+                if (mistake := half.mistakes[0]) not in self._explained:
+                    self._explained.add(mistake)
+                    yield from self._mistake(mark, run, mistake, origins[half], opening)
+                    opening = ["It takes two mistakes to get your number. The other"]
+            opening = ["Another mistake fits too"]
 
     def _numbers(self, run: Run, place: Place, formula: Expression) -> dict[str, Decimal]:
         """The learner's own operands: as typed, or else as the replay works them out."""
@@ -87,8 +95,9 @@ class Explainer:
                     return [" It is the value of ", Symbol(self.shown(name)), "."]
         return []
 
-    def _mistake(self, mark: Mark, run: Run, opening: list[str]) -> Iterator[Block]:
-        place = self._origin(mark.place, run)
+    def _mistake(
+        self, mark: Mark, run: Run, mistake: Mistake, place: Place, opening: list[str]
+    ) -> Iterator[Block]:
         mistaken, proper = run.variant.formulas[place.name], self._proper(place)
         done, due = (self._equation(run, place, x, _digits(mark)) for x in (mistaken, proper))
         assert done.numeral and due.numeral
@@ -96,26 +105,20 @@ class Explainer:
         for used, belongs in zip(mistaken.names(), proper.names(), strict=False):
             if used != belongs and not differing["used"]:
                 differing = {"used": done.numeral(used), "proper": due.numeral(belongs)}
-        first, *others = run.variant.mistakes
-        causes = (
-            [first.sentence.format(**differing)]
-            if not others
-            else [f"two mistakes fit together, {first.name} and {others[0].name}"]
-        )
         where = (
             [] if place == mark.place else ["in working out ", Symbol(self.shown(place.name)), ", "]
         )
-        yield Paragraph([*opening, ": ", *where, *causes, "."])
+        yield Paragraph([*opening, ": ", *where, mistake.sentence.format(**differing), "."])
         yield Paragraph("As you did it:")
         yield Equations([done])
         yield Paragraph("As it should be:")
         yield Equations([due])
 
-    def _origin(self, place: Place, run: Run) -> Place:
-        """The nearest line, at or before `place`, in which the mistake changes the number."""
+    def _origin(self, place: Place, run: Run, variant: Variant) -> Place | None:
+        """The nearest line, at or before `place`, in which `variant` changes the number."""
         route, queue, seen, altered = self.sheet.route(run.variant), [place], {place}, []
         for candidate in queue:
-            if mistaken := run.variant.formulas.get(candidate.name):
+            if mistaken := variant.formulas.get(candidate.name):
                 formulas = mistaken, self._proper(candidate)
                 if len({calculate(x, self._numbers(run, candidate, x)) for x in formulas}) > 1:
                     return candidate
@@ -124,7 +127,7 @@ class Explainer:
                 new := [x for x in route.recipe(candidate).operands.values() if x not in seen]
             )
             seen.update(new)
-        return altered[0]
+        return altered[0] if altered else None
 
 
 def typed_form(number: Decimal) -> str:

@@ -12,9 +12,11 @@ from tinygrad221.marking.names import Names
 MAX_CHARACTERS, MAX_LINE = 2_000_000, 2_000
 _SHOWN_MISTAKES = 20
 _STEP = re.compile(r"[\s#\[*=-]*step[\s=:]*(\d{1,9})(?:\s+of\s+\d+)?[\s\]*:.=-]*", re.IGNORECASE)
+_LIKE_STEP = re.compile(r"[\s\[*=-]*(?:step|iteration|epoch)\s*(\d{1,9})\b", re.IGNORECASE)
 _SEPARATOR = re.compile(r"\s*(?::=|[=:≈≃＝])+\s*")
-_NEXT_ANSWER = re.compile(r"(?<=\d)(?:[,;]\s*|\s+)(?=[^\W\d][^\s=:]*\s*[=:])")
+_NEXT_ANSWER = re.compile(r"(?<=\d)(?:\s*(?:[,;→⇒]|[=-]>)\s*|\s+)(?=[^\W\d][^\s=:]*\s*[=:])")
 _HAS_NUMBER = re.compile(r"\W*\d")
+_DECIMAL = re.compile(r"[.,]\d")
 NEAR = 0.8  # so like a known name that it must be a misspelling, not a heading
 
 
@@ -30,6 +32,11 @@ def read_answers(text: str, judge: Judge, names: Names) -> dict[Place, Answer]:
                 judge.values(int(opened[1]))  # which refuses a step that the problem lacks
                 step = int(opened[1])
                 continue
+            like = _LIKE_STEP.match(line)
+            if like and step != int(like[1]) <= judge.working.problem.steps:
+                raise InputError(
+                    f"to open a step, write 'step {like[1]}' alone. Start any other heading with #."
+                )
             for name, value in _pairs(line, names):
                 place = Place(step, name)
                 answer = Answer.read(value, judge.exact(place))
@@ -42,8 +49,12 @@ def read_answers(text: str, judge: Judge, names: Names) -> dict[Place, Answer]:
     if mistakes:
         raise InputError(*mistakes)
     if not any(place.name in judge.calculation.lines for place in answers):
-        example = judge.working.problem.shown(judge.working.plan.lines[0].name)
-        raise InputError(f"There are no answers to mark. Write one a line, as in {example} = 0.25")
+        updated = [f"{x.name}_new" for x in answers if x.name in judge.working.plan.updated]
+        example = judge.working.problem.shown([*updated, *judge.calculation.lines][0])
+        raise InputError(
+            f"There are no answers to mark{', only given numbers' * bool(answers)}. "
+            f"Write one a line, as in {example} = 0.25"
+        )
     return answers
 
 
@@ -62,3 +73,10 @@ def _pairs(line: str, names: Names) -> Iterator[tuple[str, str]]:
             raise InputError(
                 f"{typed[:40]!r} is not a quantity of this problem.{names.suggest(typed)}"
             )
+        elif not name and _DECIMAL.search(item) and _mentions_quantity(item, names):
+            raise InputError(f"expected name = number, or a # comment, found {item[:40]!r}.")
+
+
+def _mentions_quantity(text: str, names: Names) -> bool:
+    words = re.split(r"[\s=:]+", text)
+    return any(names.find(word) or names.suggest(word, NEAR) for word in words)

@@ -2,16 +2,19 @@
 
 import json
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from itertools import chain
 from typing import Any
 
+from tinygrad221.marking.calculation import Place
 from tinygrad221.marking.explaining import Explainer, typed_form
 from tinygrad221.marking.judge import Judge, Judgement, Mark
+from tinygrad221.marking.mistakes import FAULTLESS, Mistake
 from tinygrad221.numerals import show
 from tinygrad221.views import Printable
 from tinygrad221.views.document import Block, Heading, Numeral, Paragraph, Symbol, Table
 
-_SLIPS_EXPLAINED = 5
+_CAUSES_EXPLAINED = 5
 _MEANINGS = {
     "rounding": "explained by rounding or truncating",
     "convention": "the opposite sign, as some books have it",
@@ -78,21 +81,43 @@ class Marking(Printable):
     def _explanations(self) -> Iterator[Block]:
         """Each mistake once, where it first shows."""
         wrong, explainer = self._judgement.wrong(), Explainer(self._judge, self._judgement)
-        causes: dict[object, list[Mark]] = {}
-        for mark in wrong:
-            causes.setdefault(tuple(mark.mistakes) if mark.fits else mark.place, []).append(mark)
-        for first, *others in list(causes.values())[:_SLIPS_EXPLAINED]:
+        for first, *others in self._by_cause(wrong)[:_CAUSES_EXPLAINED]:
             step = f" in step {first.step}" * (self._judge.working.problem.steps > 1)
             what = "your first wrong number" if first is wrong[0] else "a new error"
             yield from explainer.explain(first, [self._symbol(first), f"{step} is {what}"])
             if others:
                 names = [word for mark in others[:8] for word in (", ", self._symbol(mark))][1:]
                 more = f" and {len(others) - 8} more" * (len(others) > 8)
-                yield Paragraph(["The same mistake gives ", *names, more, "."])
+                same = (
+                    "One slip in a line that you did not write down may also have spoilt "
+                    if not first.fits
+                    else "These mistakes also account for "
+                    if first.fits[0].variant.halves
+                    else "The same mistake gives "
+                )
+                yield Paragraph([same, *names, more, "."])
         if wrong and any(mark.verdict == "follows" for mark in self.lines):
             yield Paragraph(
                 f"Everything {'after it' if len(wrong) == 1 else 'else'} follows correctly."
             )
+
+    def _by_cause(self, wrong: list[Mark]) -> list[list[Mark]]:
+        """A line joins an earlier one whose mistakes give it, or whose slip it may share."""
+        route, lines = self._judgement.sheet.route(FAULTLESS), self._judge.calculation.lines
+        groups: list[list[Mark]] = []
+        group_of: dict[Mistake | Place, list[Mark]] = {}  # for a slip, by each line it may be in
+        for mark in wrong:
+            accounts: list[Sequence[Mistake | Place]] = [run.variant.mistakes for run in mark.fits]
+            accounts = accounts or [
+                [Place(mark.step, x)] for x in sorted(route.stretch(mark.place).lines) if x in lines
+            ]
+            known = [causes for causes in accounts if all(x in group_of for x in causes)]
+            if known:
+                group_of[known[0][0]].append(mark)
+            else:
+                groups.append([mark])
+                group_of = dict.fromkeys(chain(*accounts), groups[-1]) | group_of
+        return groups
 
 
 def _is_vague(mark: Mark) -> bool:
