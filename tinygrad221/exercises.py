@@ -59,7 +59,7 @@ class Exercise(Printable):
 
     def blocks(self) -> Iterator[Block]:
         yield Heading(self.problem.title, 1)
-        yield from opening(self.problem, self.digits)
+        yield from opening(self.problem, self.digits, question=True)
         yield Paragraph(f"Work one training step. Give each answer to {self.digits} decimals.")
         yield Bullets(
             [

@@ -33,7 +33,8 @@ def counted(count: int, one: str, many: str = "") -> str:
     return f"{count:,} {one if count == 1 else many or one + 's'}"
 
 
-def opening(problem: Problem, digits: int) -> Iterator[Block]:
+def opening(problem: Problem, digits: int, *, question: bool = False) -> Iterator[Block]:
+    """Whoever gets a question has seen no matrix, so is not told how it was read."""
     model = problem.model
     if isinstance(model, Program):
         yield Paragraph(["At ", *_assigned(problem, model.start, digits), "."])
@@ -42,7 +43,9 @@ def opening(problem: Problem, digits: int) -> Iterator[Block]:
         yield Paragraph(_summary(model))
         yield from _samples(problem, model, digits)
         yield Table(["parameter", "from", "to", "value"], list(_edges(problem, model, digits)))
-        conventions = [*_of_network(problem, model), *_of_update(problem)]
+        rows = "receiving neuron" if model.weight_rows == "neurons" else "input"
+        read = [] if question else [f"Weights were read with one row per {rows}."]
+        conventions = [*read, *_of_network(problem, model), *_of_update(problem)]
     if conventions:
         yield Bullets(conventions)
 
@@ -101,8 +104,6 @@ def _edges(problem: Problem, network: Network, digits: int) -> Iterator[list[str
 
 
 def _of_network(problem: Problem, network: Network) -> Iterator[Words]:
-    rows = "receiving neuron" if network.weight_rows == "neurons" else "input"
-    yield f"Weights were read with one row per {rows}."
     if any(layer.subtracted for layer in network.layers):
         yield "Thresholds are subtracted from the weighted sum."
     if not network.loss:
