@@ -199,6 +199,12 @@ def test_a_mistake_in_a_formula():
     assert check(problem, {"dy/du": "0.1807", "dy/dx": "0.0602"}).mistakes == ["divided"]
 
 
+def test_a_gate_whose_own_derivative_was_rounded():
+    problem = Problem(formula=["s = sqrt(x)", "f = 9s"], at={"x": 3})
+    assert check(problem, "s = 1.732\ndf/dx = 2.601").ok  # 9 × 0.289, where exactly 2.598076
+    assert not check(problem, "s = 1.732\ndf/dx = 2.604").ok
+
+
 def test_an_exact_number_is_not_a_range():
     assert not check("relu-output", "z_h1 = 5\nz_o = 21").ok
 

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, MutableMapping
 from decimal import Decimal
 from typing import NamedTuple, TypeVar
 
+from tinygrad221.formulas.calculus import partials
 from tinygrad221.formulas.decimals import calculate
 from tinygrad221.formulas.expressions import (
     Call,
@@ -19,7 +20,8 @@ from tinygrad221.formulas.expressions import (
 from tinygrad221.marking.mistakes import Variant
 from tinygrad221.numerals import is_typed
 from tinygrad221.problems.networks import Network
-from tinygrad221.witness import Plan
+from tinygrad221.problems.programs import Program
+from tinygrad221.witness import Plan, traces
 from tinygrad221.witness.deltas import signed, slope
 
 T = TypeVar("T")
@@ -51,18 +53,26 @@ class Calculation:
         self._carried_over = {name: f"{name}_new" for name in plan.updated}
         self._carried_over |= {f"last_change_{name}": f"change_{name}" for name in plan.updated}
         self._formulas = {x.name: (x.formula, x.spare, str(x.kind)) for x in plan.lines}
-        if isinstance(network := plan.problem.model, Network):
-            self._set_slopes_apart(network)
+        if isinstance(model := plan.problem.model, Network):
+            self._set_slopes_apart(model)
             self._set_squares_apart()
+        else:
+            self._set_local_derivatives_apart(model)
+
+    def _factor(self, formula: Expression) -> Ref:
+        """Make part of a line a number of its own, which a habit may round."""
+        name = f"factor {len(self._formulas)}"
+        self._formulas[name] = formula, None, "factor"
+        return Ref(name)
 
     def _set_slopes_apart(self, network: Network) -> None:
         """Many people work out a(1 - a), and round it, before they multiply."""
         for line in self.plan.phases("backward"):
-            cell, name = line.cell, f"slope of {line.name}"
+            cell = line.cell
             curved = cell and cell.activation in ("sigmoid", "tanh") and not network.is_fused(cell)
             if line.kind == "delta" and cell and curved:
-                delta = signed(network, Ref(f"dL/d{cell.unit.a}{line.mark}") * Ref(name))
-                self._formulas[name] = slope(cell, line.mark), None, "factor"
+                blame = Ref(f"dL/d{cell.unit.a}{line.mark}")
+                delta = signed(network, blame * self._factor(slope(cell, line.mark)))
                 self._formulas[line.name] = delta, None, "delta"
 
     def _set_squares_apart(self) -> None:
@@ -70,11 +80,17 @@ class Calculation:
         for line in self.plan.lines:
             if line.kind == "loss" and isinstance(line.formula, Quotient):
                 top, count = line.formula.parts
-                squares = [x for x in top.walk() if isinstance(x, Power)]
-                named = {f"square {k} of {line.name}": x for k, x in enumerate(squares)}
-                if named:
-                    self._formulas |= {name: (x, None, "factor") for name, x in named.items()}
-                    self._formulas[line.name] = total(Ref(x) / count for x in named), None, "loss"
+                if squares := [self._factor(x) for x in top.walk() if isinstance(x, Power)]:
+                    self._formulas[line.name] = total(x / count for x in squares), None, "loss"
+
+    def _set_local_derivatives_apart(self, program: Program) -> None:
+        """In a circuit, each gate's own derivative is written down before it is multiplied."""
+
+        def local(node: Expression, result: Ref | None) -> list[Expression]:
+            return [self._factor(x) if x.parts else x for x in partials(node, result)]
+
+        for line in traces.backward(program, local):
+            self._formulas[line.name] = line.formula, None, line.kind
 
     def order(self, place: Place) -> tuple[int, int]:
         return place.step, self.positions.get(place.name, 0)
