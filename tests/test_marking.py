@@ -205,6 +205,20 @@ def test_a_gate_whose_own_derivative_was_rounded():
     assert not check(problem, "s = 1.732\ndf/dx = 2.604").ok
 
 
+def test_three_factors_multiplied_in_another_order():
+    layers = [
+        {"activation": "sigmoid", "weights": [[0.2]]},
+        {"activation": "linear", "weights": [[0.7]]},
+    ]
+    problem = Problem(inputs=[4], targets=[5], learning_rate=0.1, layers=layers)
+    start = "a_h1 = 0.690\ndelta_o = -4.517\n"
+    # (0.690 × 0.310 × 0.7) × -4.517 = 0.150 × -4.517, where the exact value is -0.67636.
+    assert check(problem, start + "delta_h1 = -0.678").ok
+    # (0.1 × 0.676) × 4 = 0.068 × 4, where the exact value is 0.27054.
+    assert check(problem, start + "delta_h1 = -0.676\nchange_w_x1h1 = 0.272").ok
+    assert not check(problem, start + "delta_h1 = -0.676\nchange_w_x1h1 = 0.274").ok
+
+
 def test_an_exact_number_is_not_a_range():
     assert not check("relu-output", "z_h1 = 5\nz_o = 21").ok
 

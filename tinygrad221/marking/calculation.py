@@ -92,6 +92,29 @@ class Calculation:
         for line in traces.backward(program, local):
             self._formulas[line.name] = line.formula, None, line.kind
 
+    @functools.cached_property
+    def regroupings(self) -> list[Variant]:
+        """No mistakes: three numbers multiplied in another order, with a stop after two."""
+        network, rate = self.plan.problem.model, self.plan.problem.learning_rate
+        if not isinstance(network, Network):
+            return []
+        deltas = [line for line in self.plan.lines if line.kind == "delta"]
+        weight_first, rate_first = {}, {}
+        for line in deltas:
+            if (cell := line.cell) and not cell.unit.is_output:
+                blame, steep = self.lines[f"dL/d{cell.unit.a}{line.mark}"], slope(cell, line.mark)
+                weights = (x for x in blame.formula.names() if x in network.start)
+                scaled = {x: self._factor(steep * Ref(x)) for x in weights}
+                weight_first[line.name] = signed(network, blame.formula.substitute(scaled))
+        if rate:
+            eta = Constant(rate)
+            steps = {x.name: self._factor(eta * Ref(x.name)) / eta for x in deltas}
+            gradients = {x.name: x.formula.substitute(steps) for x in self.plan.phases("gradient")}
+            rate_first = {
+                x.name: x.formula.substitute(gradients) for x in self.plan.phases("update")
+            }
+        return [Variant((), x) for x in (weight_first, rate_first, weight_first | rate_first)]
+
     def order(self, place: Place) -> tuple[int, int]:
         return place.step, self.positions.get(place.name, 0)
 

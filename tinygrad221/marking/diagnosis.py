@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from tinygrad221.marking.calculation import Place
-from tinygrad221.marking.habits import BIT, UNROUNDED, at_least, likeness
+from tinygrad221.marking.habits import BIT, ENVELOPES, UNROUNDED, at_least, likeness
 from tinygrad221.marking.mistakes import FAULTLESS, Variant
 from tinygrad221.marking.replay import Run, Sheet
 
@@ -16,6 +16,9 @@ def diagnose(sheet: Sheet, variants: Sequence[Variant]) -> tuple[Run, dict[Place
     honest = sheet.best_run(FAULTLESS, _cost(honest), suspects=honest.misses) or honest
     if not _wrong(sheet, honest):
         return honest, {}
+    for regrouping in sheet.replayer.calculation.regroupings if _is_near(sheet, honest) else ():
+        if regrouped := sheet.best_run(regrouping, 1, suspects=honest.misses):
+            return regrouped, {}
     runs = list(_mistaken_runs(sheet, honest, variants))
     if runs and _cost(best := min(runs, key=_cost)) < _cost(honest):
         runs += _with_second_mistake(sheet, best, variants)
@@ -35,6 +38,12 @@ def _cost(run: Run) -> int:
 
 def _wrong(sheet: Sheet, run: Run) -> list[Place]:
     return [place for place in run.misses if not sheet.answers[place].is_right]
+
+
+def _is_near(sheet: Sheet, run: Run) -> bool:
+    """Whether rounding could matter enough. It only saves time."""
+    route, known = sheet.route(FAULTLESS), {place: run.known[place] for place in sheet.answers}
+    return all(sheet.answers[x].fits(route.predict(x, ENVELOPES[0], known)) for x in run.misses)
 
 
 def _mistaken_runs(sheet: Sheet, base: Run, variants: Sequence[Variant]) -> Iterator[Run]:
