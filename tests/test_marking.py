@@ -277,7 +277,17 @@ def test_unusable_answers(text, words):
         check("two-two-one", text)
 
 
-@pytest.mark.parametrize("heading", ["Step 2: the second sample", "Iteration 2", "Epoch 2"])
+@pytest.mark.parametrize(
+    "heading",
+    [
+        "Step 2: the second sample",
+        "Iteration 2",
+        "## Step 2 (again)",
+        "step two",
+        "2nd step",
+        "# Second epoch",
+    ],
+)
 def test_a_heading_that_may_open_a_step_is_not_passed_over(heading):
     with pytest.raises(InputError, match=r"Line 2.*'step 2' alone"):
         check("momentum", f"y_hat = 0.5387\n{heading}\ndelta_o = -0.1183")

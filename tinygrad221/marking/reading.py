@@ -12,7 +12,9 @@ from tinygrad221.marking.names import Names
 MAX_CHARACTERS, MAX_LINE = 2_000_000, 2_000
 _SHOWN_MISTAKES = 20
 _STEP = re.compile(r"[\s#\[*=-]*step[\s=:]*(\d{1,9})(?:\s+of\s+\d+)?[\s\]*:.=-]*", re.IGNORECASE)
-_LIKE_STEP = re.compile(r"[\s\[*=-]*(?:step|iteration|epoch)\s*(\d{1,9})\b", re.IGNORECASE)
+_NOUN = "(?:step|iteration|epoch)"
+_LIKE_STEP = re.compile(rf"\W*(?:{_NOUN}\s*(\w+)|(\d+|\w+)(?:st|nd|rd|th)?\s+{_NOUN})", re.I)
+_COUNTS = {"one": 1, "first": 1, "two": 2, "second": 2, "three": 3, "third": 3}
 _SEPARATOR = re.compile(r"\s*(?::=|[=:≈≃＝])+\s*")
 _NEXT_ANSWER = re.compile(r"(?<=\d)(?:\s*(?:[,;→⇒]|[=-]>)\s*|\s+)(?=[^\W\d][^\s=:]*\s*[=:])")
 _HAS_NUMBER = re.compile(r"\W*\d")
@@ -32,11 +34,8 @@ def read_answers(text: str, judge: Judge, names: Names) -> dict[Place, Answer]:
                 judge.values(int(opened[1]))  # which refuses a step that the problem lacks
                 step = int(opened[1])
                 continue
-            like = _LIKE_STEP.match(line)
-            if like and step != int(like[1]) <= judge.working.problem.steps:
-                raise InputError(
-                    f"to open a step, write 'step {like[1]}' alone. Start any other heading with #."
-                )
+            if step != (hinted := _hinted_step(line) or step) <= judge.working.problem.steps:
+                raise InputError(f"to open a step, write 'step {hinted}' alone. Or reword this.")
             for name, value in _pairs(line, names):
                 place = Place(step, name)
                 answer = Answer.read(value, judge.exact(place))
@@ -56,6 +55,12 @@ def read_answers(text: str, judge: Judge, names: Names) -> dict[Place, Answer]:
             f"Write one a line, as in {example} = 0.25"
         )
     return answers
+
+
+def _hinted_step(line: str) -> int | None:
+    """A heading such as `## Step 2: deltas` may open a training step, or only a part of one."""
+    word = (like[1] or like[2]).lower() if (like := _LIKE_STEP.match(line)) else ""
+    return int(word) if word.isdecimal() else _COUNTS.get(word)
 
 
 def _pairs(line: str, names: Names) -> Iterator[tuple[str, str]]:
