@@ -159,6 +159,13 @@ def test_a_tie_in_coarse_rounding_does_not_excuse_a_mistake_at_six_decimals():
     assert (marking.first_wrong, marking.mistakes) == ("w_x1h1_new", ["slope-of-z"])
 
 
+def test_a_truncated_slope_is_not_taken_for_a_mistake():
+    layers = [{"activation": "tanh", "weights": [[-0.8, -0.3]]}]
+    problem = Problem(inputs=[-0.1, 0.5], targets=[1], layers=layers)
+    # 1 - 0.0698² = 0.9951…, and -1.0698 × 0.9951 = -1.0645…
+    assert check(problem, {"y_hat": "-0.0698", "dL/dy_hat": "-1.0698", "delta_o": "-1.0645"}).ok
+
+
 def test_a_mistake_in_one_neuron_only():
     sheet = {k: x for k, x in work(REFERENCE).items() if k.startswith("delta")}
     sheet["delta_h2"] = sheet["delta_o"] * -0.5

@@ -19,6 +19,8 @@ def diagnose(sheet: Sheet, variants: Sequence[Variant]) -> tuple[Run, dict[Place
     for regrouping in sheet.replayer.calculation.regroupings if _is_near(sheet, honest) else ():
         if regrouped := sheet.best_run(regrouping, 1, suspects=honest.misses):
             return regrouped, {}
+    if len(wrong := _wrong(sheet, honest)) == 1 and any(_mixed_precision(sheet, honest, wrong)):
+        return honest, {}  # a mistake may fit too, but one line is no evidence against rounding
     runs = list(_mistaken_runs(sheet, honest, variants))
     if runs and _cost(best := min(runs, key=_cost)) < _cost(honest):
         runs += _with_second_mistake(sheet, best, variants)

@@ -107,7 +107,7 @@ def those(wanted: Callable[[Habit], bool]) -> Habits:
 @functools.cache
 def at_least(decimals: int) -> Habits:
     return those(
-        lambda habit: not habit.stops or (habit.cut == "round" and habit.digits >= decimals)
+        lambda habit: not habit.stops or (habit.cut != "significant" and habit.digits >= decimals)
     )
 
 
