@@ -21,7 +21,7 @@ from tinygrad221.trees import flatten
 WORK_PER_CALL = 500_000_000  # some hundredths of a second
 _WORK_PER_PART = WORK_PER_CALL // 10  # short, so that two threads finish together
 # A short tile stays in the nearest cache. Wide layers gain more from long sums over rows.
-_SHORT_TILE, _LONG_TILE, _WIDE, _MOST_NUMBERS = 64, 256, 50, 65_536
+_SHORT_TILE, _LONG_TILE, _WIDE, _MOST_NUMBERS = 128, 256, 50, 65_536
 
 
 class Columns(NamedTuple):
