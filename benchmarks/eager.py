@@ -70,13 +70,11 @@ def moons(library, steps):
 def race(work, program, target=None, calls=1, rounds=5):
     results = {}
 
-    def repeat(name):
-        for _ in range(calls):
-            results[name] = program(LIBRARIES[name])
+    def keep(name):
+        results[name] = program(LIBRARIES[name])
 
-    times = best_times({name: functools.partial(repeat, name) for name in LIBRARIES}, rounds)
+    times = best_times({name: functools.partial(keep, name) for name in LIBRARIES}, rounds, calls)
     np.testing.assert_allclose(*results.values(), rtol=1e-9, atol=1e-12)
-    times = {name: seconds / calls for name, seconds in times.items()}
     report(work, times.pop("tinygrad221"), times, target)
 
 

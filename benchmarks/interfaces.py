@@ -1,8 +1,6 @@
 """The other ways in: `jit` called point by point, `hessian`, `predict`, and a large CSV file."""
 
 import functools
-import subprocess
-import sys
 import tempfile
 from collections.abc import Callable
 from itertools import pairwise
@@ -13,7 +11,8 @@ import numpy as np
 import torch
 
 from benchmarks.peers import Case, with_tinygrad221
-from benchmarks.timing import best_times, report
+from benchmarks.timing import best_times, report, time_alone
+from benchmarks.workloads import command
 from tinygrad221 import MLP, hessian, jit, value_and_grad
 from tinygrad221.training import predict
 
@@ -33,14 +32,10 @@ def race(work: str, contenders: dict[str, Callable], argument: object, calls: in
     results = [np.hstack(jax.tree.leaves(f(argument))) for f in contenders.values()]
     for result in results:
         np.testing.assert_allclose(result, results[0], rtol=1e-10, atol=1e-12)
-
-    def repeat(f):
-        for _ in range(calls):
-            f(argument)
-
-    times = best_times({name: functools.partial(repeat, f) for name, f in contenders.items()})
-    (_, ours), *peers = [(name, seconds / calls) for name, seconds in times.items()]
-    report(work, ours, dict(peers))
+    times = best_times(
+        {name: functools.partial(f, argument) for name, f in contenders.items()}, calls=calls
+    )
+    report(work, times.pop("ours"), times)
 
 
 def jitted_by_jax(f: Callable) -> Callable:
@@ -90,8 +85,7 @@ def predictions() -> None:
 def repeated_fits() -> None:
     for shape in (2, 16, 16, 1), (200, 100, 4):
         case = Case(shape, "relu", "linear", rows=8, online=False, epochs=1)
-        seconds = best_times({"ours": with_tinygrad221(case)})["ours"]
-        report(f"one more call of fit, {case.name}", seconds)
+        time_alone(f"one more call of fit, {case.name}", with_tinygrad221(case), rounds=5)
 
 
 def tables() -> None:
@@ -101,11 +95,9 @@ def tables() -> None:
             X = np.random.default_rng(0).normal(size=(rows, 4))
             table = np.column_stack([X, X[:, 0] * X[:, 1] > X[:, 2]])
             np.savetxt(data, table, "%.5g", ",", header="a,b,c,d,y", comments="")
-            for command in ["train", data, "-o", model], ["predict", model, data]:
-                line = [sys.executable, "-m", "tinygrad221", *command]
-                work = functools.partial(subprocess.run, line, check=True, capture_output=True)
-                seconds = best_times({"ours": work}, rounds=2)["ours"]
-                report(f"the {command[0]} command, {rows:,} rows", seconds)
+            for line in ["train", data, "-o", model], ["predict", model, data]:
+                work = functools.partial(command, *line)
+                time_alone(f"the {line[0]} command, {rows:,} rows", work, rounds=2)
 
 
 def run() -> None:

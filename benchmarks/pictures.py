@@ -3,20 +3,16 @@
 import os
 import random
 from collections.abc import Callable
-from itertools import pairwise
 from unittest import mock
 
-from benchmarks.timing import best_times, report
+from benchmarks.timing import time_alone
+from benchmarks.workloads import network, numbers
 from tinygrad221 import MLP, Problem, Value, draw, solve
-
-
-def _rows(count: int, width: int) -> list[list[float]]:
-    return [[round(random.uniform(-1, 1), 3) for _ in range(width)] for _ in range(count)]
 
 
 def _loss(rows: int) -> Value:
     net = MLP(2, [16, 16, 1])
-    loss: Value = sum(net.loss(x, [1]) for x in _rows(rows, 2)) / rows
+    loss: Value = sum(net.loss(x, [1]) for x in numbers(rows, 2)) / rows
     loss.backward()
     return loss
 
@@ -29,33 +25,23 @@ def _chain(length: int) -> Value:
     return y
 
 
-def _batch(rows: int) -> Problem:
-    layers = [
-        {"activation": "tanh", "weights": _rows(width, inputs), "biases": [0] * width}
-        for inputs, width in pairwise([2, 16, 16, 1])
-    ]
-    return Problem(inputs=_rows(rows, 2), targets=_rows(rows, 1), batch="mean", layers=layers)
-
-
 def _svg(subject: Value | MLP | Problem) -> Callable[[], object]:
     return lambda: draw(subject).pipe("svg")
-
-
-def _time(name: str, work: Callable[[], object]) -> None:
-    report(name, best_times({name: work}, rounds=3)[name])
 
 
 def run() -> None:
     random.seed(0)
     for graphviz, path in [("dot on PATH", os.environ["PATH"]), ("bundled", "")]:
         with mock.patch.dict(os.environ, PATH=path):
-            _time(f"2-2-1 graph, {graphviz}", lambda: draw().pipe("svg"))
-            _time(f"2-2-1 network, {graphviz}", lambda: draw(view="network").pipe("svg"))
-            _time(f"2-2-1 page, {graphviz}", lambda: solve().render("html"))
+            time_alone(f"2-2-1 graph, {graphviz}", lambda: draw().pipe("svg"))
+            time_alone(f"2-2-1 network, {graphviz}", lambda: draw(view="network").pipe("svg"))
+            time_alone(f"2-2-1 page, {graphviz}", lambda: solve().render("html"))
     for rows in (100, 1_000):
-        _time(f"loss of 2-16-16-1, {rows:,} rows", _svg(_loss(rows)))
+        time_alone(f"loss of 2-16-16-1, {rows:,} rows", _svg(_loss(rows)))
     for rows in (10, 100):
-        _time(f"2-16-16-1 problem, solved too, {rows} rows", _svg(_batch(rows)))
+        time_alone(
+            f"2-16-16-1 problem, solved too, {rows} rows", _svg(network([2, 16, 16, 1], rows))
+        )
     for length in (100_000, 1_000_000):
-        _time(f"chain of {length:,} nodes", _svg(_chain(length)))
-    _time("784-128-10 network", _svg(MLP(784, [128, 10])))
+        time_alone(f"chain of {length:,} nodes", _svg(_chain(length)))
+    time_alone("784-128-10 network", _svg(MLP(784, [128, 10])))

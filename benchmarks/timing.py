@@ -8,15 +8,18 @@ import time
 from collections.abc import Callable, Mapping
 
 
-def best_times(contenders: Mapping[str, Callable[[], object]], rounds: int = 5) -> dict[str, float]:
-    """Each contender's best time in seconds. They take turns, so that noise hits them alike."""
+def best_times(
+    contenders: Mapping[str, Callable[[], object]], rounds: int = 5, calls: int = 1
+) -> dict[str, float]:
+    """Each contender's best seconds for a call. They take turns, so that noise hits them alike."""
     best = dict.fromkeys(contenders, math.inf)
     for _ in range(rounds):
         for name, work in contenders.items():
             gc.collect()  # nobody pays for another's garbage
             start = time.perf_counter()
-            work()
-            best[name] = min(best[name], time.perf_counter() - start)
+            for _ in range(calls):
+                work()
+            best[name] = min(best[name], (time.perf_counter() - start) / calls)
     return best
 
 
@@ -43,6 +46,11 @@ def report(
             row += f"  {'meets' if ratio >= target else 'MISSES'} {target:g}x"
         row += "  (" + ", ".join(f"{name} {show(cost)}" for name, cost in peers.items()) + ")"
     print(row, flush=True)
+
+
+def time_alone(name: str, work: Callable[[], object], rounds: int = 3) -> None:
+    """Time and report work that has no peer."""
+    report(name, best_times({name: work}, rounds)[name])
 
 
 def machine() -> str:
