@@ -10,7 +10,6 @@ import numpy as np
 import pytest
 import safetensors.numpy
 
-from tinygrad221.cli import main
 from tinygrad221.errors import InputError
 from tinygrad221.training.datasets import load_dataset
 from tinygrad221.training.models import Model
@@ -19,12 +18,12 @@ VERSION_1 = Path(__file__).parent / "models" / "version-1.safetensors"
 
 
 @pytest.fixture
-def run(capsys, tmp_path, monkeypatch):
+def run(command, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
     def run(*arguments, status=0):
-        assert main([str(argument) for argument in arguments]) == status
-        out, err = capsys.readouterr()
+        found, out, err = command(*arguments)
+        assert found == status
         assert not (status and out)
         return err if status else out
 

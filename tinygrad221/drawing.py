@@ -15,8 +15,7 @@ from tinygrad221.pictures.folding import Fold
 from tinygrad221.pictures.rendering import TIMEOUT, Picture
 from tinygrad221.pictures.style import Options
 from tinygrad221.problems import Problem
-from tinygrad221.solutions import Solution, solve
-from tinygrad221.workings import MAX_DECIMALS
+from tinygrad221.solutions import Solution, require_digits, solve
 
 View: TypeAlias = Literal["graph", "network"]
 Direction: TypeAlias = Literal["LR", "TB"]
@@ -55,8 +54,7 @@ def draw(
     require_choice("fold", fold, get_args(Fold))
     if digits is None:
         digits = subject.digits if isinstance(subject, Solution) else DIGITS
-    if not 0 <= digits <= MAX_DECIMALS:
-        raise InputError(f"digits must be from 0 to {MAX_DECIMALS}, not {digits}.")
+    require_digits(digits)
     if not 0 < timeout <= 86_400:
         raise InputError(f"timeout must be above 0 and at most 86,400 seconds, not {timeout}.")
     options = Options(digits, direction, legend)

@@ -61,6 +61,11 @@ def _float(number: Decimal) -> float:
     return float(number) + 0.0  # which turns -0.0 into 0.0
 
 
+def require_digits(digits: int) -> None:
+    if not 0 <= digits <= MAX_DECIMALS:
+        raise InputError(f"digits must be from 0 to {MAX_DECIMALS}, not {digits}.")
+
+
 def solve(
     problem: Problem | PathLike = "two-two-one",
     *,
@@ -73,6 +78,5 @@ def solve(
     `carry` rounds each line to so many decimals before the next uses it, and shows as many.
     `step` chooses the step to show in full.
     """
-    if not 0 <= digits <= MAX_DECIMALS:
-        raise InputError(f"digits must be from 0 to {MAX_DECIMALS}, not {digits}.")
+    require_digits(digits)
     return Solution(Working(as_problem(problem), carry), digits if carry is None else carry, step)

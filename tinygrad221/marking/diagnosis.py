@@ -14,12 +14,12 @@ def diagnose(sheet: Sheet, variants: Sequence[Variant]) -> tuple[Run, dict[Place
     """The best honest replay; and each wrong line with the best replays that produce it."""
     honest = sheet.run(FAULTLESS, UNROUNDED)
     honest = sheet.best_run(FAULTLESS, _cost(honest), suspects=honest.misses) or honest
-    if not _wrong(sheet, honest):
+    if not (wrong := _wrong(sheet, honest)):
         return honest, {}
     for regrouping in sheet.replayer.calculation.regroupings if _is_near(sheet, honest) else ():
         if regrouped := sheet.best_run(regrouping, 1, suspects=honest.misses):
             return regrouped, {}
-    if len(wrong := _wrong(sheet, honest)) == 1 and any(_mixed_precision(sheet, honest, wrong)):
+    if len(wrong) == 1 and any(_mixed_precision(sheet, honest, wrong)):
         return honest, {}  # a mistake may fit too, but one line is no evidence against rounding
     runs = list(_mistaken_runs(sheet, honest, variants))
     if runs and _cost(best := min(runs, key=_cost)) < _cost(honest):

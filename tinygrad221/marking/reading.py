@@ -34,7 +34,8 @@ def read_answers(text: str, judge: Judge, names: Names) -> dict[Place, Answer]:
                 judge.values(int(opened[1]))  # which refuses a step that the problem lacks
                 step = int(opened[1])
                 continue
-            if step != (hinted := _hinted_step(line) or step) <= judge.working.problem.steps:
+            hinted = _hinted_step(line)
+            if hinted and hinted != step and hinted <= judge.working.problem.steps:
                 raise InputError(f"to open a step, write 'step {hinted}' alone. Or reword this.")
             for name, value in _pairs(line, names):
                 place = Place(step, name)
