@@ -18,7 +18,7 @@ LIBRARIES = {"tinygrad221": tinygrad221, "micrograd": micrograd}
 
 
 def expression(library):
-    """Thirty nodes: two inputs, and each operation that micrograd has."""
+    """28 nodes: two inputs, and each operation that micrograd has."""
     x, y = library.engine.Value(1.5), library.engine.Value(-0.5)
     u = x * y + (x - 2) ** 2
     v = (u + y).relu() - 3 * y + 1
@@ -90,7 +90,7 @@ def bytes_per_node(library, nodes=20_000):
 
 
 def run() -> None:
-    race("a 30-node expression", expression, target=5, calls=2000)
+    race("a 28-node expression", expression, target=5, calls=2000)
     for shape, rows in ((2, 16, 16, 1), 100), ((2, 16, 16, 1), 10), ((30, 9, 4), 40):
         work = f"own loops, {'-'.join(map(str, shape))}, {rows} rows"
         race(
