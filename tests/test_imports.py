@@ -10,8 +10,9 @@ import tinygrad221
 PACKAGE = Path(tinygrad221.__file__).parent
 # From the bottom up. A module may import those before it, and its own package.
 ORDER = """
-    errors files numerals conventions tables trees
-    symbols maths rules graph copying engine losses nn sweeps transforms primitives optim
+    errors files numerals conventions tables
+    symbols maths arrays trees rules graph copying subclasses engine
+    losses nn sweeps faults transforms primitives optim
     formulas problems witness autodiff agreement workings views differences comparison
     pictures pages solutions drawing marking exercises proofs compiler training cli __main__
 """.split()  # noqa: SIM905

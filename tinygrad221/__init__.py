@@ -4,6 +4,7 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 from tinygrad221.engine import Value, dot
+from tinygrad221.faults import first_non_finite
 from tinygrad221.nn import MLP
 from tinygrad221.primitives import primitive
 from tinygrad221.transforms import grad, hessian, jacobian, jvp, value_and_grad
@@ -21,9 +22,9 @@ if TYPE_CHECKING:
     from tinygrad221.training import fit
 
 __all__ = [
-    "MLP", "SGD", "Adam", "Problem", "Value", "check", "compare", "dot", "draw", "fit", "grad",
-    "gradcheck", "hessian", "jacobian", "jit", "jvp", "primitive", "prove", "solve",
-    "value_and_grad",
+    "MLP", "SGD", "Adam", "Problem", "Value", "check", "compare", "dot", "draw",
+    "first_non_finite", "fit", "grad", "gradcheck", "hessian", "jacobian", "jit", "jvp",
+    "primitive", "prove", "solve", "value_and_grad",
 ]  # fmt: skip
 
 # Loaded on first use, so that importing the engine needs only the standard library.

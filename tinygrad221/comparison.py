@@ -11,7 +11,7 @@ from tinygrad221.differences import Estimate, Verdict, central_difference, tally
 from tinygrad221.errors import InputError
 from tinygrad221.files import PathLike
 from tinygrad221.formulas.decimals import CONTEXT, DECIMAL, DIGITS
-from tinygrad221.nn import MLP, Layer, as_values
+from tinygrad221.nn import MLP, Layer, as_values, is_as_described
 from tinygrad221.numerals import show
 from tinygrad221.problems import Problem, as_problem
 from tinygrad221.views import Printable
@@ -145,11 +145,16 @@ def _problem_of(net: MLP, inputs: Any, targets: Any, loss: str) -> Problem:
 
 
 def _layer_keys(layer: Layer) -> dict[str, Any]:
+    if not is_as_described(layer):
+        raise TypeError(
+            "The delta formulas do not know what a __call__ of your own does. Use gradcheck."
+        )
+    activation = layer.neurons[0]._applied
     biases = [bias.data for bias in dict.fromkeys(n.b for n in layer.neurons) if bias is not None]
     shared = len(biases) == 1 < len(layer.neurons)
     return {
-        "activation": layer.activation,
+        "activation": activation,
         "weights": [[weight.data for weight in neuron.w] for neuron in layer.neurons],
         "biases": biases[0] if shared else biases or None,
-        "slope": layer.neurons[0].slope if layer.activation == "leaky-relu" else None,
+        "slope": layer.neurons[0].slope if activation == "leaky-relu" else None,
     }

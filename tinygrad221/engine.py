@@ -12,15 +12,15 @@ from contextvars import ContextVar
 from fractions import Fraction
 from typing import Any, NoReturn, Self, TypeAlias
 
-from tinygrad221 import copying, graph, rules
-from tinygrad221.graph import LEAF, NEVER, UNVISITED, Operation
-from tinygrad221.maths import PLAIN, Number, as_number
+from tinygrad221 import copying, graph, rules, subclasses
+from tinygrad221.graph import LEAF, NEVER, UNSET, UNVISITED, Operation
+from tinygrad221.maths import PLAIN, SHUT, Number, as_number
 from tinygrad221.rules import Rule
+from tinygrad221.subclasses import result_of
 
 Method: TypeAlias = Callable[["Value", Any], "Value"]
 
 compiling = ContextVar("compiling", default=False)  # true while `jit` records a function
-NOTHING = 0  # the gradient of a node that no open path has reached
 _new = object.__new__
 
 
@@ -32,13 +32,13 @@ def _unary(name: str, rule: Rule) -> Callable[[Value], Value]:
     operation = Operation(name, rule)
 
     def method(self: Value) -> Value:
-        node = _new(type(self))
+        node = _new(Value) if type(self) is Value else result_of(self)
         try:
             node._number, node._slope = rule(self._number)
         except (ArithmeticError, ValueError) as error:
             raise _undefined(error, name, self) from None
         node._first, node._second, node._second_slope = self, None, None
-        node._operation, node._visit, node.grad = operation, UNVISITED, NOTHING
+        node._operation, node._visit, node.grad = operation, UNVISITED, SHUT
         return node
 
     return method
@@ -54,19 +54,20 @@ def _binary(name: str, rule: Rule, with_constant: Rule | None = None) -> Method:
             if kind is Value or (
                 kind is not float and kind is not int and isinstance(other, Value)
             ):
-                node = _new(type(self) if kind is Value else kind)
+                node = _new(Value) if kind is Value is type(self) else result_of(other, self)
                 node._number, node._slope, node._second_slope = rule(self._number, other._number)
                 node._operation = of_values
             else:
                 if kind is not float and kind is not int and (other := as_number(other)) is None:
                     return NotImplemented  # type: ignore[no-any-return]
-                node = _new(type(self))  # the constant gets no node of its own, and no slope
+                # The constant gets no node of its own, and no slope.
+                node = _new(Value) if type(self) is Value else result_of(self)
                 node._number, node._slope, _ = constant_rule(self._number, other)
                 node._operation, node._second_slope = of_constant, None
         except (ArithmeticError, ValueError) as error:
             raise _undefined(error, name, self, other) from None
         node._first, node._second = self, other
-        node._visit, node.grad = UNVISITED, NOTHING
+        node._visit, node.grad = UNVISITED, SHUT
         return node
 
     return method
@@ -79,13 +80,13 @@ def _reflected(name: str, rule: Rule) -> Method:
     def method(self: Value, other: Any) -> Value:
         if type(other) not in PLAIN and (other := as_number(other)) is None:
             return NotImplemented  # type: ignore[no-any-return]
-        node = _new(type(self))
+        node = _new(Value) if type(self) is Value else result_of(self)
         try:
             node._number, _, node._slope = rule(other, self._number)
         except (ArithmeticError, ValueError) as error:
             raise _undefined(error, name, other, self) from None
         node._first, node._second, node._second_slope = self, other, None
-        node._operation, node._visit, node.grad = operation, UNVISITED, NOTHING
+        node._operation, node._visit, node.grad = operation, UNVISITED, SHUT
         return node
 
     return method
@@ -124,7 +125,7 @@ class Value:
         self, data: Number, _children: Iterable[Value] = (), _op: str = "", label: str = ""
     ) -> None:
         self._number = data if type(data) is float else _checked(data)
-        self.grad, self._operation, self._visit = NOTHING, LEAF, NEVER
+        self.grad, self._operation, self._visit = UNSET, LEAF, NEVER
         self._first, self._slope, self._second, self._second_slope = None, (), (), ()
         if _children or _op:
             self._prev, self._op = _children, _op
@@ -137,7 +138,8 @@ class Value:
             _refuse("backward()")
         order = graph.inner_nodes(self)
         for node in order:
-            node.grad = NOTHING
+            if node.grad is not SHUT and graph.inputs(node):  # a leaf with a closure is listed too
+                node.grad = SHUT
         self.grad += 1
         _propagate(reversed(order))
 
@@ -179,6 +181,20 @@ class Value:
         if name == "power":
             return operator.pow(*operands)  # type: ignore[no-any-return]
         return record(Operation(name, getattr(rules, name)), *operands)
+
+    @staticmethod
+    def _record(name: str, rule: Rule, *operands: Number) -> Value:
+        """How one rule applies another to values."""
+        return record(Operation(name, rule), *operands)
+
+    def __array_ufunc__(self, *arguments: Any, **options: Any) -> Any:
+        from tinygrad221 import arrays
+
+        return arrays.apply(*arguments, **options)
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        subclasses.prepare(cls, Value)
 
     @property
     def data(self) -> Number:
@@ -237,9 +253,10 @@ class Value:
         children = tuple(children)
         if not all(isinstance(child, Value) for child in children):
             raise TypeError(f"The children of a Value must be Values, not {children!r}.")
-        self._first, self._slope, self._second, self._second_slope = None, children, children, None
-        self._operation = Operation(self._op, None)
-        self._visit = UNVISITED if children else NEVER
+        self._operation = Operation(self._op, None, closure=self._operation.closure)
+        self._first, self._slope, self._second = None, children, children
+        is_leaf = not children and not self._operation.closure
+        self._second_slope, self._visit = ((), NEVER) if is_leaf else (None, UNVISITED)
 
     @property
     def _op(self) -> str:
@@ -266,23 +283,33 @@ class Value:
 
     @_backward.setter
     def _backward(self, closure: Callable[[], None]) -> None:
+        self._operation = self._operation._replace(closure=closure)
         self._prev = self._prev
-        self._operation, self._visit = Operation(self._op, None, closure=closure), UNVISITED
 
 
 def _propagate(nodes: Iterable[Value]) -> None:
-    """The chain rule: each input gains its slope times the node's gradient."""
+    """The chain rule: each input gains its slope times the node's gradient, unless one is shut."""
+    shut = SHUT
     for node in nodes:
-        grad = node.grad
-        if grad is NOTHING:  # behind a shut gate, where even an infinite slope must not count
-            continue
-        if node._first is not None:
-            node._first.grad += node._slope * grad
-            if node._second_slope is not None:
-                node._second.grad += node._second_slope * grad
-        elif node._second_slope is not None:
+        grad, first = node.grad, node._first
+        if grad is shut:
+            # Nothing passes. Telling one input so lets a picture know a dead neuron from a new one.
+            if first is None and node._second:
+                first = node._second[0]
+            if first is not None and first.grad is UNSET:
+                first.grad = 0
+        elif first is not None:
+            if (slope := node._slope) is not shut:
+                first.grad += slope * grad
+            if (slope := node._second_slope) is not None and slope is not shut:
+                node._second.grad += slope * grad
+        elif node._operation is DOT:  # the widest nodes have no gates to look for
             for source, slope in zip(node._second, node._second_slope):  # noqa: B905
                 source.grad += slope * grad
+        elif node._second_slope is not None:
+            for source, slope in zip(node._second, node._second_slope):  # noqa: B905
+                if slope is not shut:
+                    source.grad += slope * grad
         elif node._operation.closure:
             node._operation.closure()
 
@@ -292,22 +319,21 @@ def record(operation: Operation, *operands: Number) -> Value:
     assert operation.rule
     operands = tuple([x if isinstance(x, Value) else _checked(x) for x in operands])
     numbers = [x._number if isinstance(x, Value) else x for x in operands]
+    inputs = tuple([x for x in operands if isinstance(x, Value)])
     try:
         number, *slopes = operation.rule(*numbers)
     except (ArithmeticError, ValueError) as error:
         raise _undefined(error, operation.name, *operands) from None
-    edges = [(x, slope) for x, slope in zip(operands, slopes, strict=True) if isinstance(x, Value)]
-    return _wide(operation, number, operands, *(zip(*edges, strict=True) if edges else ((), ())))
+    if len(inputs) < len(operands):
+        slopes = [slope for x, slope in zip(operands, slopes, strict=True) if isinstance(x, Value)]
+    return _wide(operation, number, operands, inputs, tuple(slopes))
 
 
 def _wide(operation: Operation, number: Number, operands: Any, inputs: Any, slopes: Any) -> Value:
-    kind = Value
-    if Value.__subclasses__():  # they survive operations; but most programs have none to look for
-        kind = next((type(x) for x in inputs if type(x) is not Value), Value)
-    node = _new(kind)
+    node = result_of(*inputs) if subclasses.exist and inputs else _new(Value)
     node._number, node._first, node._slope = number, None, operands
     node._second, node._second_slope = inputs, slopes
-    node._operation, node._visit, node.grad = operation, UNVISITED, NOTHING
+    node._operation, node._visit, node.grad = operation, UNVISITED, SHUT
     return node
 
 
@@ -319,6 +345,8 @@ def dot(weights: Sequence[Number], inputs: Sequence[Number], bias: Number = 0) -
     if len(weights) != len(inputs):
         raise ValueError(f"dot got {len(weights)} weights but {len(inputs)} inputs.")
     operands = values = (*weights, *inputs, bias)
+    if subclasses.exist and not subclasses.with_own_arithmetic.isdisjoint(map(type, operands)):
+        return sum(map(operator.mul, weights, inputs), bias)  # type: ignore[no-any-return]
     if not isinstance(bias, Value):
         values = operands[:-1]
     try:
@@ -337,12 +365,16 @@ def _checked(data: object) -> Number:
 
 
 def _undefined(error: Exception, name: str, *operands: Number) -> Exception:
+    return type(error)(f"Cannot compute {written_call(name, *operands)}: {error}")
+
+
+def written_call(name: str, *operands: Number) -> str:
+    """An operation on its numbers, as in `log(x=0)`."""
     shown = [
         f"{x.label}={x._number}".removeprefix("=") if isinstance(x, Value) else str(x)
         for x in operands
     ]
-    call = f"({f') {name} ('.join(shown)})" if name in "+-**/" else f"{name}({', '.join(shown)})"
-    return type(error)(f"Cannot compute {call}: {error}")
+    return f"({f') {name} ('.join(shown)})" if name in "+-**/" else f"{name}({', '.join(shown)})"
 
 
 def _refuse(what: str) -> NoReturn:

@@ -25,6 +25,16 @@ class Operation(NamedTuple):
 
 LEAF = Operation("", None)
 
+
+class _Unset(int):
+    """The gradient of a leaf that `backward` has not come to yet. It is 0."""
+
+    def __reduce__(self) -> str:
+        return "UNSET"  # a copy is the same object
+
+
+UNSET = _Unset()
+
 # A walk stamps its start time on each node that it visits, which is cheaper than keeping a set.
 clock = itertools.count(1.0)
 UNVISITED, NEVER = 0.0, math.inf

@@ -6,9 +6,14 @@ from collections.abc import Iterable, Sequence
 
 from tinygrad221 import rules
 from tinygrad221.conventions import LEAK, LOSSES, require_choice
-from tinygrad221.engine import Value, dot, record
+from tinygrad221.engine import Value, _binary, dot, record
 from tinygrad221.graph import Operation
-from tinygrad221.maths import Number
+from tinygrad221.maths import Number, is_symbolic
+
+_SHIFT = Operation("shift", rules.shift)
+_LOG_OF_SUM = Operation("log_of_sum", rules.log_of_sum)
+# log × target. A class that is not the target costs nothing, even if its probability is 0.
+_weighed = _binary("*", rules.quiet_product)
 
 
 def total(terms: Iterable[Value]) -> Value:
@@ -25,7 +30,9 @@ def activate(activation: str, z: Value, slope: Number = LEAK) -> Value:
 
 def _shifted(logits: Sequence[Value]) -> list[Value]:
     """Logits less the largest: the same probabilities, and no exp can overflow."""
-    largest = record(Operation("shift", rules.shift), *logits)
+    if any(is_symbolic(z._number) for z in logits):  # a formula neither overflows nor rounds
+        return list(logits)
+    largest = record(_SHIFT, *logits)
     return [z - largest for z in logits]
 
 
@@ -37,7 +44,7 @@ def softmax(logits: Sequence[Value]) -> list[Value]:
 
 def log_softmax(logits: Sequence[Value]) -> list[Value]:
     shifted = _shifted(logits)
-    log_denominator = total(z.exp() for z in shifted).log()
+    log_denominator = record(_LOG_OF_SUM, *[z.exp() for z in shifted])
     return [z - log_denominator for z in shifted]
 
 
@@ -51,10 +58,11 @@ def loss_of(
     if len(targets) != len(outputs):
         raise ValueError(f"Got {len(targets)} targets for {len(outputs)} outputs.")
     if loss == "cross-entropy":
-        return -dot(log_softmax(logits), targets)
+        terms = list(map(_weighed, log_softmax(logits), targets))
+        return dot(terms, [-1] * len(terms))
     if loss == "binary-cross-entropy":
         pairs = zip(logits, targets, strict=True)
-        return total((-z).softplus() * y + z.softplus() * (1 - y) for z, y in pairs)
+        return total(_weighed((-z).softplus(), y) + _weighed(z.softplus(), 1 - y) for z, y in pairs)
     errors = [y_hat - y for y_hat, y in zip(outputs, targets, strict=True)]
     if loss == "absolute":
         return total(map(abs, errors))

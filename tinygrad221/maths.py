@@ -19,7 +19,7 @@ PLAIN = frozenset({float, int, Fraction})
 
 def as_number(data: Any) -> Number | None:
     """Return `data` as the engine computes with it, or None if it is no number."""
-    if type(data) in PLAIN or _is_symbolic(data):
+    if type(data) in PLAIN or is_symbolic(data):
         return data
     if isinstance(data, int):
         return int(data)
@@ -35,9 +35,14 @@ def _is_numpy_scalar(data: Any) -> bool:
     )
 
 
-def _is_symbolic(data: object) -> bool:
+def is_symbolic(data: object) -> bool:
     sympy = sys.modules.get("sympy")  # nobody holds a symbol without having imported SymPy
     return sympy is not None and isinstance(data, sympy.Expr)
+
+
+def is_finite(number: Number) -> bool:
+    """Fractions, whole numbers and symbols always are."""
+    return not isinstance(number, float) or math.isfinite(number)
 
 
 def _generic(on_plain: Callable[..., Number]) -> Callable[..., Number]:
@@ -58,7 +63,7 @@ def _ask(on_plain: Callable[..., Number], *arguments: Number) -> Number:
     for argument in arguments:
         if hasattr(argument, "_elementary"):
             return argument._elementary(name, *arguments)
-    if any(map(_is_symbolic, arguments)):
+    if any(map(is_symbolic, arguments)):
         from tinygrad221 import symbols
 
         return getattr(symbols, name)(*arguments)
@@ -88,6 +93,19 @@ def sigmoid(x: float) -> float:
 
 
 @_generic
+def sigmoid_slope(x: float) -> float:
+    """sigmoid(x) × (1 - sigmoid(x)), which keeps its digits where the sigmoid is near 1."""
+    small = math.exp(-abs(x))
+    return 1 / (1 + small) * (small / (1 + small))
+
+
+@_generic
+def log_of_sum(*terms: float) -> float:
+    """log(Σ terms) where the largest term is 1, which keeps the digits of the small ones."""
+    return math.log1p(math.fsum([-1, *terms]))
+
+
+@_generic
 def softplus(x: float) -> float:
     """log(1 + exp(x)), which does not overflow."""
     return max(x, 0) + math.log1p(math.exp(-abs(x)))
@@ -114,7 +132,7 @@ def power(x: Number, n: Number) -> Number:
     return _ask(power, x, n)
 
 
-# A slope may be infinite or undefined where the value is fine, so slopes use these three.
+# A slope may be infinite or undefined where the value is fine, so slopes use these two.
 
 
 def quiet_power(x: Number, n: Number) -> Number:
@@ -137,8 +155,8 @@ def quiet_log(x: float) -> float:
 
 @_generic
 def quiet_product(a: Number, b: Number) -> Number:
-    """a * b, but 0 where a is 0, even if b is infinite."""
-    return a * b if a else a
+    """a * b, but 0 where either is 0. Only for formulas whose limit that is, such as 0 log 0."""
+    return a and b and a * b
 
 
 @_generic
@@ -147,11 +165,19 @@ def if_at_most(x: Number, limit: Number, then: Number, otherwise: Number) -> Num
     return then if x <= limit else otherwise
 
 
+# Zero times infinity. A derivative is a sum over the paths through the graph. A path through a
+# shut gate, such as an inactive ReLU, is left out of that sum, however steep its other slopes.
+# No other zero is special: 0 × inf is NaN, because the true answer could be any number.
+
+
 class _Shut(int):
-    """The slope of a shut gate: a zero that stays zero when multiplied by infinity."""
+    """The slope of a shut gate, and the gradient of a node that no open path reaches. It is 0."""
 
     def __mul__(self, other: object) -> int:
         return 0
+
+    def __reduce__(self) -> str:
+        return "SHUT"  # a copy is the same object
 
 
 SHUT = _Shut()

@@ -3,14 +3,25 @@
 from __future__ import annotations
 
 import random
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple, Self
 
 from tinygrad221 import conventions
 from tinygrad221.conventions import ACTIVATIONS, LEAK, Unit, require_choice, require_pairing
 from tinygrad221.engine import Value, dot
+from tinygrad221.graph import UNSET
 from tinygrad221.losses import activate, loss_of, softmax
 from tinygrad221.maths import Number
+
+
+class _Replaceable:
+    """A `property` that may be assigned over. In micrograd its name is free for users to take."""
+
+    def __init__(self, compute: Callable[[Any], Any]) -> None:
+        self.compute = compute
+
+    def __get__(self, instance: object, owner: type) -> Any:
+        return self if instance is None else self.compute(instance)
 
 
 class Module:
@@ -32,28 +43,46 @@ class Module:
 
     def zero_grad(self) -> None:
         for parameter in self.parameters():
-            parameter.grad = 0
+            parameter.grad = UNSET
 
 
 class Neuron(Module):
     """activation(b + Σ w x). `nonlin` chooses between ReLU and linear, as in micrograd."""
 
+    # For a subclass that does not call our `__init__`.
+    nonlin, slope, _nonlinearity = True, LEAK, "relu"
+
     def __init__(
         self, nin: int, nonlin: bool = True, *, activation: str | None = None, slope: float = LEAK
     ) -> None:
-        self.activation = activation or ("relu" if nonlin else "linear")
-        require_choice("activation", self.activation, ACTIVATIONS)
-        self.slope = slope
+        self.nonlin, self.slope = nonlin, slope
+        if activation:
+            self._use(activation)
         self.w = [Value(random.uniform(-1, 1)) for _ in range(nin)]
         self.b: Value | None = Value(0.0)
 
-    @property
-    def nonlin(self) -> bool:
-        return self.activation != "linear"
+    def _use(self, activation: str) -> None:
+        require_choice("activation", activation, ACTIVATIONS)
+        self.nonlin = activation != "linear"
+        self._nonlinearity = activation if self.nonlin else "relu"
 
-    @nonlin.setter
-    def nonlin(self, nonlin: bool) -> None:
-        self.activation = "relu" if nonlin else "linear"
+    @property
+    def _applied(self) -> str:
+        """The activation that `Neuron.__call__` applies."""
+        return self._nonlinearity if self.nonlin else "linear"
+
+    @property
+    def activation(self) -> Any:
+        return vars(self).get("activation", self._applied)
+
+    @activation.setter
+    def activation(self, activation: Any) -> None:
+        """A subclass that sets this applies it itself, as it has to in micrograd."""
+        if type(self) is Neuron and activation in ACTIVATIONS:
+            vars(self).pop("activation", None)
+            self._use(activation)
+        else:
+            vars(self)["activation"] = activation
 
     def weighted_sum(self, x: Sequence[Number]) -> Value:
         if len(x) != len(self.w):
@@ -62,13 +91,13 @@ class Neuron(Module):
 
     def __call__(self, x: Any) -> Value:
         z = self.weighted_sum(x if type(x) is list else as_values(x))
-        return activate(self.activation, z, self.slope)
+        return activate(self._nonlinearity, z, self.slope) if self.nonlin else z
 
     def parameters(self) -> list[Value]:
         return [*self.w] if self.b is None else [*self.w, self.b]
 
     def __repr__(self) -> str:
-        kind = self.activation.title().replace("-", "").replace("Relu", "ReLU")
+        kind = self._applied.title().replace("-", "").replace("Relu", "ReLU")
         return f"{kind}Neuron({len(self.w)})"
 
 
@@ -80,8 +109,8 @@ class Layer(Module):
             raise ValueError(f"A layer needs inputs and neurons, not {nin} and {nout}.")
         self.neurons = [Neuron(nin, **options) for _ in range(nout)]
 
-    @property
-    def activation(self) -> str:
+    @_Replaceable
+    def activation(self) -> Any:
         return self.neurons[0].activation
 
     def __call__(self, x: Any) -> Any:
@@ -92,7 +121,8 @@ class Layer(Module):
 
     def together(self, outputs: list[Value]) -> list[Value]:
         """The part of the activation that no neuron can do alone."""
-        return softmax(outputs) if self.activation == "softmax" else outputs
+        is_softmax = getattr(self.neurons[0], "_applied", "") == "softmax"
+        return softmax(outputs) if is_softmax else outputs
 
     def parameters(self) -> list[Value]:
         return _distinct(p for neuron in self.neurons for p in neuron.parameters())
@@ -152,13 +182,13 @@ class MLP(Module):
         net._name_parameters()
         return net
 
-    @property
+    @_Replaceable
     def units(self) -> list[list[Unit]]:
-        return conventions.units_of([len(layer.neurons) for layer in self.layers])
+        return units_of(self)
 
     def _name_parameters(self) -> None:
         sources = conventions.input_names(len(self.layers[0].neurons[0].w))
-        for layer, units in zip(self.layers, self.units, strict=True):
+        for layer, units in zip(self.layers, units_of(self), strict=True):
             shared = len(units) > 1 and layer.neurons[0].b is layer.neurons[1].b
             for neuron, unit in zip(layer.neurons, units, strict=True):
                 for weight, source in zip(neuron.w, sources, strict=True):
@@ -174,26 +204,44 @@ class MLP(Module):
         return x
 
     def trace(self, x: Any) -> list[LayerTrace]:
-        """A forward pass that keeps each layer's z and activations."""
+        """A forward pass that keeps each layer's z and activations.
+
+        Where a subclass does the work, its z is out of sight, and its outputs stand for both.
+        """
         traces, x = [], as_values(x)
         for layer in self.layers:
-            sums = [neuron.weighted_sum(x) for neuron in layer.neurons]
-            pairs = zip(layer.neurons, sums, strict=True)
-            x = layer.together([activate(n.activation, z, n.slope) for n, z in pairs])
+            if is_as_described(layer):
+                sums = [neuron.weighted_sum(x) for neuron in layer.neurons]
+                pairs = zip(layer.neurons, sums, strict=True)
+                x = layer.together([activate(n._applied, z, n.slope) for n, z in pairs])
+            else:
+                sums = x = as_values(layer(x))
             traces.append(LayerTrace(sums, x))
         return traces
 
     def loss(self, x: Any, targets: Any = (), loss: str = "half-squared") -> Value:
         """One sample's loss, by any name that problem files use."""
-        last = self.layers[-1]
-        require_pairing(loss, last.activation, len(last.neurons))
-        return loss_of(loss, *self.trace(x)[-1], as_list(targets))
+        last, (z, outputs) = self.layers[-1], self.trace(x)[-1]
+        output = last.neurons[0]._applied if is_as_described(last) else "a __call__ of your own"
+        require_pairing(loss, output, len(outputs))
+        return loss_of(loss, z, outputs, as_list(targets))
 
     def parameters(self) -> list[Value]:
         return _distinct(p for layer in self.layers for p in layer.parameters())
 
     def __repr__(self) -> str:
         return f"MLP of {self.layers}"
+
+
+def units_of(net: MLP) -> list[list[Unit]]:
+    return conventions.units_of([len(layer.neurons) for layer in net.layers])
+
+
+def is_as_described(layer: Any) -> bool:
+    """Whether its weights and activations say all that it does: no `__call__` is replaced."""
+    return type(layer).__call__ is Layer.__call__ and all(
+        kind.__call__ is Neuron.__call__ for kind in set(map(type, layer.neurons))
+    )
 
 
 def mark_parameter(parameter: Value, name: str, unit: Unit | None) -> None:

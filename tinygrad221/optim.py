@@ -9,7 +9,13 @@ from collections.abc import Iterable
 
 from tinygrad221 import maths
 from tinygrad221.engine import Value
-from tinygrad221.maths import Number, as_number
+from tinygrad221.errors import InputError
+from tinygrad221.graph import UNSET
+from tinygrad221.maths import Number, as_number, is_finite
+
+
+class NotFiniteError(InputError, FloatingPointError):
+    """A step that would have written inf or NaN. Nothing was changed."""
 
 
 class Optimizer(ABC):
@@ -27,15 +33,34 @@ class Optimizer(ABC):
 
     def zero_grad(self) -> None:
         for parameter in self.parameters:
-            parameter.grad = 0
+            parameter.grad = UNSET
 
     def step(self) -> None:
+        """Move every parameter or, if any would stop being finite, raise and move none."""
         self.lr = _within("lr", self.lr, math.inf)  # a schedule may have changed it
+        rates, parameters = self.rates(self.steps + 1), self.parameters
+        pairs = zip(parameters, self.state, strict=True)
+        updates = [self.update(rates, parameter.grad, *state) for parameter, state in pairs]
+        moved = [p._number + update[0] for p, update in zip(parameters, updates, strict=True)]
+        if not is_finite(sum(map(sum, updates), sum(moved))):  # one quick look at them all
+            for parameter, update, number in zip(parameters, updates, moved, strict=True):
+                if not all(map(is_finite, [*update, number if update[0] else 0])):
+                    raise self._refusal(parameter)
         self.steps += 1
-        rates = self.rates(self.steps)
-        for parameter, state in zip(self.parameters, self.state, strict=True):
-            change, *state[:] = self.update(rates, parameter.grad, *state)
-            parameter.data += change
+        for parameter, number in zip(parameters, moved, strict=True):
+            parameter.data = number
+        if len(updates[0]) > 1:  # there is something to remember
+            self.state = [[*update[1:]] for update in updates]
+
+    def _refusal(self, parameter: Value) -> Exception:
+        name = parameter.label or f"parameter {self.parameters.index(parameter)}"
+        if is_finite(parameter.grad) and is_finite(parameter.data):
+            cause = f"the step for {name} overflows, with a gradient of {parameter.grad}"
+            advice = "Try a smaller learning rate."
+        else:
+            cause = f"{name} = {parameter.data} has the gradient {parameter.grad}"
+            advice = "first_non_finite(loss) names the node where that began."
+        return NotFiniteError(f"No parameter was moved, because {cause}. {advice}")
 
     def rates(self, step: Number) -> tuple[Number, ...]:
         """What all parameters share in this step, which counts from 1."""

@@ -8,6 +8,7 @@ gives higher derivatives) and the compiler's tracer alike.
 import functools
 import operator
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import TypeAlias
 
 from tinygrad221 import maths
@@ -43,18 +44,12 @@ def negate(x: Number) -> Result:
 
 
 def power(x: Number, n: Number) -> Result:
-    return _with_power_slopes(maths.power(x, n), x, n)
+    return maths.power(x, n), _TOWARD_BASE.at(x, n), _TOWARD_EXPONENT.at(x, n)
 
 
 def fixed_power(x: Number, n: Number) -> Result:
     """`power` with a constant exponent, which needs no slope."""
-    return maths.power(x, n), n * maths.quiet_power(x, n - 1) if n != 0 else SHUT, SHUT
-
-
-def _with_power_slopes(y: Number, x: Number, n: Number) -> Result:
-    is_flat = type(n) in PLAIN and n == 0  # where a polynomial's derivatives end, even at x = 0
-    toward_x = SHUT if is_flat else maths.quiet_product(n, maths.quiet_power(x, n - 1))
-    return y, toward_x, maths.quiet_product(y, maths.quiet_log(x))
+    return maths.power(x, n), n * maths.quiet_power(x, n - 1) if n != 0 else 0, SHUT
 
 
 def exp(x: Number) -> Result:
@@ -85,8 +80,7 @@ def tanh(x: Number) -> Result:
 
 
 def sigmoid(x: Number) -> Result:
-    y = maths.sigmoid(x)
-    return y, y * maths.sigmoid(-x)  # y(1 - y), which keeps its digits when y is near 1
+    return maths.sigmoid(x), maths.sigmoid_slope(x)  # y(1 - y)
 
 
 def softplus(x: Number) -> Result:
@@ -95,7 +89,7 @@ def softplus(x: Number) -> Result:
 
 def relu(x: Number) -> Result:
     gate = above(x, 0)
-    return gate * x, gate
+    return 0 if gate is SHUT else gate * x, gate
 
 
 def leaky_relu(x: Number, leak: Number) -> Result:
@@ -123,8 +117,21 @@ def dot(*operands: Number) -> Result:
 
 
 def shift(*logits: Number) -> Result:
-    """The largest logit, which softmax subtracts. It cancels out, so it passes nothing back."""
-    return functools.reduce(maths.maximum, logits), *[SHUT] * len(logits)
+    """The largest logit, which softmax subtracts.
+
+    What comes back to it is 0 but for rounding. That rounding is just what the largest logit's
+    own gradient lost, in 1 - p where p is near 1, so passing it on restores the digits.
+    """
+    largest = functools.reduce(maths.maximum, logits)
+    return largest, *[at_most(largest, z) for z in logits]
+
+
+def log_of_sum(*terms: Number) -> Result:
+    return maths.log_of_sum(*terms), *[1 / functools.reduce(operator.add, terms)] * len(terms)
+
+
+def quiet_product(a: Number, b: Number) -> Result:
+    return maths.quiet_product(a, b), b, a
 
 
 # The rest appear only inside slopes. They have rules so that slopes can be differentiated.
@@ -135,18 +142,51 @@ def sech(x: Number) -> Result:
     return y, -y * maths.tanh(x)
 
 
+def sigmoid_slope(x: Number) -> Result:
+    y = maths.sigmoid_slope(x)
+    return y, -y * maths.tanh(x / 2)  # tanh(x/2) is 2 sigmoid(x) - 1, with its digits near 0
+
+
 def quiet_power(x: Number, n: Number) -> Result:
-    return _with_power_slopes(maths.quiet_power(x, n), x, n)
-
-
-def quiet_log(x: Number) -> Result:
-    return maths.quiet_log(x), maths.quiet_power(x, -1)
-
-
-def quiet_product(a: Number, b: Number) -> Result:
-    return maths.quiet_product(a, b), b, a
+    """`fixed_power`, with inf or NaN in place of an error."""
+    if type(n) not in PLAIN:
+        return maths.quiet_power(x, n), _TOWARD_BASE.at(x, n), SHUT
+    return maths.quiet_power(x, n), n * maths.quiet_power(x, n - 1) if n != 0 else 0, SHUT
 
 
 def if_at_most(x: Number, limit: Number, then: Number, otherwise: Number) -> Result:
     value = maths.if_at_most(x, limit, then, otherwise)
     return value, SHUT, SHUT, at_most(x, limit), above(x, limit)
+
+
+@dataclass(frozen=True)
+class PowerDerivative:
+    """The rule for x**n differentiated so many times toward x, and so many toward n.
+
+    At x = 0 these have limits that the chain rule cannot find, since x**3 log x is 0 × inf.
+    """
+
+    toward_x: int
+    toward_n: int
+
+    def __call__(self, x: Number, n: Number) -> Result:
+        i, j = self.toward_x, self.toward_n
+        return tuple(PowerDerivative(*k).at(x, n) for k in ((i, j), (i + 1, j), (i, j + 1)))
+
+    def at(self, x: Number, n: Number) -> Number:
+        """x**(n - toward_x) times a polynomial in log x. Of `Value`s, it is one node."""
+        for operand in x, n:
+            if hasattr(operand, "_record"):
+                return operand._record("power_derivative", self, x, n)
+        terms: list[Number] = [1] + [0] * self.toward_n  # of the polynomial, the highest first
+        for step in range(self.toward_x):  # the product rule, on each x**m (log x)**k
+            lowered = [0] + [k * c for k, c in zip(range(self.toward_n, 0, -1), terms)]  # noqa: B905
+            terms = [(n - step) * c + d for c, d in zip(terms, lowered)]  # noqa: B905
+        polynomial = terms[0]
+        for term in terms[1:]:
+            polynomial = maths.quiet_product(polynomial, maths.quiet_log(x)) + term
+        size = maths.quiet_power(x, n - self.toward_x)
+        return maths.quiet_product(size, polynomial)
+
+
+_TOWARD_BASE, _TOWARD_EXPONENT = PowerDerivative(1, 0), PowerDerivative(0, 1)

@@ -5,13 +5,14 @@ out as `Value`s. A gradient made of those is a graph like any other: it can be d
 again, or compiled.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+import math
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
-from tinygrad221 import graph, rules
-from tinygrad221.engine import NOTHING, Value
-from tinygrad221.maths import SHUT, Gate, Number, above
+from tinygrad221 import graph
+from tinygrad221.engine import Value, compiling
+from tinygrad221.maths import PLAIN, SHUT, Gate, Number, above
 
 Edges: TypeAlias = list[tuple[Value, Number]]  # a node's inputs, each with the slope toward it
 
@@ -21,7 +22,7 @@ def _borrowed_grads(nodes: Sequence[Value]) -> Iterator[None]:
     saved = [node.grad for node in nodes]
     try:
         for node in nodes:
-            node.grad = NOTHING
+            node.grad = SHUT
         yield
     finally:
         for node, grad in zip(nodes, saved, strict=True):
@@ -55,7 +56,12 @@ def recorded_edges(node: Value) -> Edges:
             "derivative and no more. Declare it with primitive() to nest or compile it."
         )
     pairs = zip(operands, rule(*operands)[1:], strict=True)
-    return [(source, slope) for source, slope in pairs if isinstance(source, Value)]
+    found = [(source, slope) for source, slope in pairs if isinstance(source, Value)]
+    if compiling.get() or not any(isinstance(slope, Gate) for _, slope in found):
+        return found
+    # Only compiled code has to wait and see whether a gate is open. Here the forward pass knows.
+    both = zip(found, edges(node), strict=True)
+    return [known if isinstance(edge[1], Gate) else edge for edge, known in both]
 
 
 def dependents(
@@ -72,62 +78,40 @@ def dependents(
 def recorded_gradients(root: Value, variables: Sequence[Value]) -> list[Number]:
     """`gradients`, as nodes."""
     part = dependents([root], variables, recorded_edges)
-    _guard_steep_slopes(root, part)
-    grads = _pull_back(root, part)
-    return [grads.get(variable, NOTHING) for variable in variables]
+    links = ((node, source, slope) for node in reversed(part) for source, slope in part[node])
+    grads = _carry(links, {root: 1})
+    return [grads.get(variable, 0) for variable in variables]
 
 
-def _pull_back(root: Value, part: dict[Value, Edges]) -> dict[Value, Number]:
-    grads: dict[Value, Number] = {root: 1}
-    for node in reversed(part):
-        for source, slope in part[node]:
-            grads[source] = _gain(grads.get(source, NOTHING), slope, grads.get(node, NOTHING))
-    return grads
+def push_forward(
+    part: dict[Value, Edges], tangents: dict[Value, Number], gates: dict[Value, Number]
+) -> dict[Value, Number]:
+    """Forward mode: from the variables' `tangents`, each behind its gate, to every node's."""
+    starts = [(object(), variable, gates.get(variable, 1)) for variable in tangents]
+    links = ((source, node, slope) for node in part for source, slope in part[node])
+    return _carry([*starts, *links], {start: tangents[variable] for start, variable, _ in starts})
 
 
-def push_forward(part: dict[Value, Edges], tangents: dict[Value, Number]) -> None:
-    """Forward mode: extend `tangents` from the variables to every node of `part`."""
-    for node, node_edges in part.items():
-        for source, slope in node_edges:
-            tangents[node] = _gain(tangents.get(node, NOTHING), slope, tangents[source])
+def _carry(
+    links: Iterable[tuple[Any, Value, Number]], amounts: dict[Any, Number]
+) -> dict[Any, Number]:
+    """The chain rule along each (start, end, slope), leaving out the paths through shut gates.
 
-
-def _gain(so_far: Number, slope: Number, passing: Number) -> Number:
-    """so_far + slope × passing, with no node for adding nothing or multiplying by 1."""
-    if passing is NOTHING:
-        return so_far
-    term = passing if type(slope) is int and slope == 1 else slope * passing
-    return term if so_far is NOTHING else so_far + term
-
-
-class _Guarded:
-    """A slope that counts only where `gate` is open."""
-
-    def __init__(self, gate: Number, slope: Number) -> None:
-        self.gate, self.slope = gate, slope
-
-    def __mul__(self, passing: Number) -> Number:
-        return self.gate * (self.slope * passing)
-
-
-def _guard_steep_slopes(root: Value, part: dict[Value, Edges]) -> None:
-    """Keep 0 × inf out where a shut gate hides a root of 0, as `backward` does by skipping it."""
-    steep = [node for node in part if may_be_steep(node)]
-    if not steep:
-        return
-    gates = {
-        node: [(x, slope if isinstance(slope, Gate) or slope is SHUT else 1) for x, slope in found]
-        for node, found in part.items()
-    }
-    open_paths = _pull_back(root, gates)
-    for node in steep:
-        gate = above(open_paths.get(node, 0), 0)
-        part[node] = [(source, _Guarded(gate, slope)) for source, slope in part[node]]
-
-
-def may_be_steep(node: Value) -> bool:
-    """Whether a slope can be infinite where the value is finite."""
-    rule = node._operation.rule
-    if rule is rules.fixed_power:
-        return (graph.operands(node)[1] % 1) != 0  # type: ignore[operator]
-    return rule in (rules.sqrt, rules.power, rules.quiet_power)
+    Where gates are not yet decided, neither is it known whether any path is left. So the open
+    paths to each node are counted, and that count is the gate of what the node passes on.
+    """
+    open_paths: dict[Any, Number] = dict.fromkeys(amounts, 1)
+    for start, end, slope in links:
+        if slope is SHUT or start not in amounts:
+            continue
+        paths, is_one = open_paths[start], type(slope) is int and slope == 1
+        term = amounts[start] if is_one else slope * amounts[start]
+        if isinstance(slope, Gate):
+            paths = slope * paths if compiling.get() else 1  # a symbol's gate is never decided
+        elif isinstance(paths, Value) and not (type(slope) in PLAIN and abs(slope) < math.inf):
+            term = above(paths, 0) * term
+        if end in amounts:
+            term, before = amounts[end] + term, open_paths[end]
+            paths = paths + before if isinstance(paths, Value) and isinstance(before, Value) else 1
+        amounts[end], open_paths[end] = term, paths
+    return amounts

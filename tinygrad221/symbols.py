@@ -14,6 +14,14 @@ def sigmoid(x: Expr) -> Expr:
     return 1 / (1 + exp(-x))
 
 
+def sigmoid_slope(x: Expr) -> Expr:
+    return sigmoid(x) * sigmoid(-x)
+
+
+def log_of_sum(*terms: Expr) -> Expr:
+    return log(sympy.Add(*terms))
+
+
 def softplus(x: Expr) -> Expr:
     return log(1 + exp(x))
 

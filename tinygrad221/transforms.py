@@ -1,6 +1,7 @@
 """Derivatives of functions, with JAX's calling conventions. They nest to any order."""
 
 import functools
+import math
 from collections.abc import Callable, Sequence
 from contextvars import ContextVar
 from typing import Any, NamedTuple, TypeAlias
@@ -8,8 +9,8 @@ from typing import Any, NamedTuple, TypeAlias
 from tinygrad221 import rules, sweeps
 from tinygrad221.engine import Value, compiling, record
 from tinygrad221.graph import Operation
-from tinygrad221.maths import Number, as_number
-from tinygrad221.trees import Tree, flatten, is_array, map_parts, rebuild
+from tinygrad221.maths import SHUT, Number, above, as_number, if_at_most
+from tinygrad221.trees import Tree, arranged_like, describe, flatten, is_array, rebuild
 
 Function: TypeAlias = Callable[..., Any]
 Argnums: TypeAlias = int | Sequence[int]
@@ -38,7 +39,7 @@ class _Call(NamedTuple):
         inexact = (
             isinstance(number, int) and self.variables and type(self.variables[0].data) is float
         )
-        return float(number) if inexact else number
+        return float(number) if inexact else as_number(number)
 
     def released(self, tree: Tree) -> Tree:
         items = flatten(tree)
@@ -83,6 +84,11 @@ def value_and_grad(f: Function, argnums: Argnums = 0, has_aux: bool = False) -> 
     @functools.wraps(f)
     def evaluate(*args: Any, **kwargs: Any) -> tuple[Any, Tree]:
         call = _call(f, argnums, args, kwargs)
+        if has_aux and not (isinstance(call.result, list | tuple) and len(call.result) == 2):
+            raise TypeError(
+                "With has_aux, the function must return a pair (value, extra), "
+                f"not {describe(call.result)}."
+            )
         output, extra = call.result if has_aux else (call.result, None)
         if is_array(output) and output.ndim == 0:
             output = output.item()
@@ -129,21 +135,35 @@ def jvp(f: Function, primals: Sequence[Tree], tangents: Sequence[Tree]) -> tuple
     """Forward mode: `f(*primals)`, and how fast it changes as they move along `tangents`."""
     if not (isinstance(primals, list | tuple) and isinstance(tangents, list | tuple)):
         raise TypeError("jvp takes its primals and tangents as tuples: jvp(f, (x,), (1.0,)).")
-    if _shapes(list(primals)) != _shapes(list(tangents)):
-        raise ValueError("jvp needs tangents of the same shape as the primals.")
-    call, directions = _call(f, range(len(primals)), primals, {}), flatten(tangents)
+    directions = flatten(arranged_like(tuple(primals), tuple(tangents), "tangents", "primals"))
+    call = _call(f, range(len(primals)), primals, {})
     if any(isinstance(direction, Value) for direction in directions):
         call = call._replace(nested=True)
     outputs = [_as_value(output) for output in flatten(call.result)]
-    speeds = [x if isinstance(x, Value) else Value(x)._number for x in directions]
-    rates = dict(zip(call.variables, speeds, strict=True))
     edges_of = sweeps.recorded_edges if call.nested else sweeps.edges
-    sweeps.push_forward(sweeps.dependents(outputs, call.variables, edges_of), rates)
+    part = sweeps.dependents(outputs, call.variables, edges_of)
+    rates = _rates(part, dict(zip(call.variables, directions, strict=True)), outputs)
     return (
         rebuild(call.result, map(call.release, outputs)),
-        rebuild(call.result, [call.release(rates.get(output, 0)) for output in outputs]),
+        rebuild(call.result, map(call.release, rates)),
     )
 
 
-def _shapes(tree: Tree) -> Tree:
-    return map_parts(lambda part: getattr(part, "shape", ()), tree)
+def _rates(
+    part: dict[Value, sweeps.Edges], directions: dict[Value, Any], outputs: list[Value]
+) -> list[Number]:
+    """How fast each output moves. A variable that stays still is behind a shut gate."""
+    speeds = {x: v if isinstance(v, Value) else Value(v)._number for x, v in directions.items()}
+    gated = sweeps.push_forward(part, speeds, {x: _moves(v) for x, v in speeds.items()})
+    if not any(isinstance(speed, Value) for speed in speeds.values()):
+        return [gated.get(y, 0) for y in outputs]
+    # Gates would also hide the derivative toward a speed of 0, so they only stand in for a NaN.
+    plain = sweeps.push_forward(part, speeds, {})
+    pairs = [(plain.get(y, 0), gated.get(y, 0)) for y in outputs]
+    return [if_at_most(rate, math.inf, rate, spare) for rate, spare in pairs]
+
+
+def _moves(speed: Number) -> Number:
+    if isinstance(speed, Value) and compiling.get():
+        return above(abs(speed), 0)
+    return SHUT if speed == 0 else 1

@@ -22,6 +22,39 @@ def map_parts(function: Callable[..., Any], tree: Tree, *alike: Tree) -> Tree:
     return function(tree, *alike)
 
 
+def arranged_like(like: Tree, tree: Tree, name: str, likes_name: str) -> Tree:
+    """The parts of `tree` as lists, in the order of `like`'s keys. Their shapes must be equal."""
+    if _outline(tree) != _outline(like):
+        raise ValueError(
+            f"{name} is {describe(tree)}, but {likes_name} is {describe(like)}. "
+            "They must have the same shape."
+        )
+    if not isinstance(like, dict | list | tuple):
+        return tree
+    keys = like if isinstance(like, dict) else range(len(like))
+    return [
+        arranged_like(like[key], tree[key], f"{name}[{key!r}]", f"{likes_name}[{key!r}]")
+        for key in keys
+    ]
+
+
+def _outline(tree: Tree) -> object:
+    if isinstance(tree, dict):
+        return set(tree)
+    if isinstance(tree, list | tuple):
+        return [isinstance(tree, list), getattr(tree, "_fields", len(tree))]
+    return getattr(tree, "shape", ())
+
+
+def describe(tree: Tree) -> str:
+    """What it is, without looking inside its parts."""
+    if isinstance(tree, dict):
+        return f"a dict with the keys {list(tree)}"
+    if isinstance(tree, list | tuple):
+        return f"a {type(tree).__name__} of {len(tree)}"
+    return f"an array of shape {tree.shape}" if is_array(tree) else f"one {type(tree).__name__}"
+
+
 def flatten(tree: Tree) -> list[Any]:
     """Every number in the tree, in order."""
     numbers: list[Any] = []
@@ -47,5 +80,7 @@ def rebuild(like: Tree, items: Iterable[Tree]) -> Tree:
 
 
 def _array(items: Sequence[Any], shape: tuple[int, ...]) -> Any:
-    array = sys.modules["numpy"].array(items)
+    from tinygrad221 import arrays
+
+    array = arrays.of(sys.modules["numpy"].array(items))
     return array.reshape(shape + array.shape[1:])[()]

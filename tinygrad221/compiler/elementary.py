@@ -4,7 +4,9 @@ The C library takes one number at a time. So `exp`, `log` and their kin are spel
 polynomials, which fill a vector, and are right to a few units in the last place.
 """
 
+import functools
 import math
+import operator
 import struct
 from collections.abc import Sequence
 from decimal import Context, Decimal
@@ -37,7 +39,7 @@ def minimum(a: Number, b: Number) -> Tracer:
 
 
 def quiet_product(a: Number, b: Number) -> Tracer:
-    return _if("oeq", a, 0, a, a * b)
+    return _if("oeq", a, 0, a, _if("oeq", b, 0, b, a * b))
 
 
 def sqrt(x: Tracer) -> Tracer:
@@ -126,6 +128,10 @@ def sigmoid(x: Tracer) -> Tracer:
     return _if("ogt", abs(x), _FAR, if_at_most(x, 0, 0, 1), numerator / multiply_add(a, q, b + 1))
 
 
+def sigmoid_slope(x: Tracer) -> Tracer:
+    return sigmoid(x) * sigmoid(-x)
+
+
 def sech(x: Tracer) -> Tracer:
     small = _decay(x)
     return 2 * small * (1 / multiply_add(small, small, 1))
@@ -165,4 +171,15 @@ def log(x: Tracer) -> Tracer:
     return _if("ogt", x, 0, _if("oeq", x, math.inf, x, y), undefined)
 
 
-quiet_power, quiet_log = power, log  # machine code never raises
+def log_of_sum(*terms: Number) -> Number:
+    """The logarithm of the rounded sum, plus its slope times what the rounding lost."""
+    total = functools.reduce(operator.add, terms)
+    small = functools.reduce(operator.add, [if_at_most(1, term, 0, term) for term in terms])
+    return log(total) + if_at_most(2, total, 0, (small - (total - 1)) * (1 / total))
+
+
+def quiet_power(x: Number, n: Number) -> Number:
+    return power(x + 0.0, n)  # adding 0 turns -0 into 0, whose inverse is inf, as in the engine
+
+
+quiet_log = log  # machine code never raises

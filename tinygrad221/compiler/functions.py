@@ -24,7 +24,7 @@ MAX_VERSIONS = 64  # of one function, one for each shape of arguments
 _FLOATS = frozenset({float, int})
 _NEVER_RAISE = frozenset({
     rules.add, rules.subtract, rules.multiply, rules.negate, rules.identity, rules.dot,
-    rules.relu, rules.if_at_most, rules.quiet_power, rules.quiet_log, rules.quiet_product,
+    rules.relu, rules.if_at_most, rules.quiet_power, rules.quiet_product,
 })  # fmt: skip
 
 

@@ -1,12 +1,12 @@
 """The forward and backward passes as machine code: the engine's rules, run on tracers."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from tinygrad221 import graph, maths, rules, sweeps
+from tinygrad221 import graph, rules
 from tinygrad221.compiler import assembly
 from tinygrad221.compiler.assembly import Assembly
 from tinygrad221.compiler.bundles import COPY, Bundle, Operand, bundle
@@ -14,7 +14,7 @@ from tinygrad221.compiler.kernels import NOTHING, Kernel
 from tinygrad221.compiler.memory import Memory, View
 from tinygrad221.compiler.tracers import Tracer
 from tinygrad221.engine import Value, record
-from tinygrad221.maths import SHUT, Number
+from tinygrad221.maths import SHUT, Gate, Number, above, is_finite
 
 _FEW_LEAVES = 24  # so few stay in registers, where packing them into vectors only adds delay
 
@@ -23,6 +23,16 @@ class _Edge(NamedTuple):
     operand: View
     slope: Number
     per_row: bool  # or else a leaf, whose gradient gathers over many passes
+    column: Sequence[Operand]
+
+
+class _Step(NamedTuple):
+    """One bundle of the backward pass."""
+
+    nodes: list[Value]
+    value: View
+    edges: list[_Edge]
+    steep: bool  # a slope may be infinite. Guarding every slope would halve the speed
 
 
 class Program:
@@ -56,7 +66,7 @@ class Program:
         self.leaves = sorted(leaves, key=lambda leaf: leaf not in self._depends)
         self._place(self.leaves, 1)
         self.lanes = assembly.PROCESSOR.lanes if rows > 1 or len(self.leaves) > _FEW_LEAVES else 1
-        self._edges: list[tuple[View, list[_Edge], bool]] = []
+        self._steps: list[_Step] = []
 
     def _place(self, nodes: Sequence[Value], rows: int) -> None:
         addresses = self.memory.reserve(len(nodes), rows).tolist()
@@ -87,21 +97,22 @@ class Program:
 
     def forward(self) -> None:
         """Emit each bundle's value and, as the engine does, store the slopes beside it."""
+        holds_slopes = any(_is_a_slope(found.rule) for found in self.bundles)
         for found in self.code.in_parts(self.bundles):
             self._place(found.nodes, self.rows)
             value, columns = self.view(self.addresses_of(found.nodes), self.rows), found.columns
             operands = [self._read(column) for column in columns]
             result, *slopes = _run_rule(found, operands)
-            stored, edges = {value: result}, []
+            stored, homes, edges = {value: result}, {result: value}, []
             for column, operand, slope in zip(columns, operands, slopes, strict=True):
                 if slope is SHUT or all(map(self._depends.isdisjoint, column)):
                     continue
-                if slope is result:
-                    slope = value
-                elif type(slope) is Tracer:
-                    room = self.view(self.memory.reserve(len(column), self.rows), self.rows)
-                    stored[room], slope = slope, room
-                edges.append(_Edge(operand, slope, column[0][0] in self._per_row))
+                if type(slope) is Tracer:
+                    if slope not in homes:
+                        room = self.view(self.memory.reserve(len(column), self.rows), self.rows)
+                        stored[room], homes[slope] = slope, room
+                    slope = homes[slope]
+                edges.append(_Edge(operand, slope, column[0][0] in self._per_row, column))
             if found.rule is rules.dot:
                 weights, inputs, bias = operands
                 self.add_up(value, weights * inputs, start=bias)
@@ -109,7 +120,8 @@ class Program:
                 self.assign(stored)
             if edges:
                 self._depends.update(found.nodes)
-                self._edges.append((value, edges, sweeps.may_be_steep(found.nodes[0])))
+                steep = holds_slopes or _may_be_steep(found)
+                self._steps.append(_Step(found.nodes, value, edges, steep))
 
     def _read(self, column: Sequence[Operand]) -> Number:
         """A view of the operands, or a plain number if they are all that same constant."""
@@ -127,30 +139,80 @@ class Program:
 
         Every gradient lies the same distance after its number, and that distance is returned.
         """
-        distance = int(self.memory.reserve(self.memory.size + 8)[0])
-        reached = np.zeros(distance, dtype=bool)  # the rest still hold the last pass's gradients
+        size, risky = self.memory.size, self._steep_behind_gates()
+        distance = int(self.memory.reserve(size + 8)[0])
+        # As in `sweeps`: count the open paths to each node, and pass nothing on from one with none.
+        to_count = int(self.memory.reserve(size + 8)[0]) if risky else 0
 
-        def gradient_of(view: View, is_fresh: bool = True) -> View:
+        def count(step: _Step, edge: _Edge, paths: Number) -> Number:
+            if not edge.per_row:  # a leaf passes nothing on
+                return None
+            return edge.slope * paths if isinstance(edge.slope, Gate) else paths
+
+        def gradient(step: _Step, edge: _Edge, grad: Number) -> Number:
+            if step.value not in risky:
+                return edge.slope * grad
+            paths = self.view(step.value.addresses + to_count, self.rows)
+            return above(paths, 0) * (edge.slope * grad)
+
+        if risky:
+            self._sweep_back(seed, to_count, count)
+        self._sweep_back(seed, distance, gradient)
+        return distance
+
+    def _steep_behind_gates(self) -> set[View]:
+        """The steep bundles that have a node to which every path may be shut."""
+        always_reached: set[Value | Number] = {self.outputs[0]}
+        found = set()
+        for step in reversed(self._steps):
+            if always_reached.issuperset(step.nodes):
+                ungated = (edge for edge in step.edges if not isinstance(edge.slope, Gate))
+                always_reached.update(*(operand for edge in ungated for operand in edge.column))
+            elif step.steep:
+                found.add(step.value)
+        return found
+
+    def _sweep_back(
+        self, seed: View | float, distance: int, term_of: Callable[[_Step, _Edge, Number], Number]
+    ) -> None:
+        """From the output to the leaves, add each edge's term `distance` after its operand."""
+        reached = np.zeros(distance, dtype=bool)  # the rest still hold the last pass's sums
+
+        def sum_of(view: View, is_fresh: bool = True) -> View:
             stale = np.unique(view.addresses[~reached[view.addresses]])
             if is_fresh and stale.size:
                 self.assign({self.view(stale + distance, self.rows): 0})
             reached[view.addresses] = True
             return self.view(view.addresses + distance, view.shape[-1])
 
-        for value, edges, steep in self.code.in_parts(self._edges[::-1]):
-            is_output = value.start == self.addresses[self.outputs[0]]
-            grad = seed if is_output else gradient_of(value)
-            for operand, slope, per_row in edges:
-                addresses = operand.addresses
+        for step in self.code.in_parts(self._steps[::-1]):
+            is_output = step.value.start == self.addresses[self.outputs[0]]
+            arriving = seed if is_output else sum_of(step.value)
+            for edge in step.edges:
+                term, addresses = term_of(step, edge, arriving), edge.operand.addresses
+                if term is None:
+                    continue
                 is_first = (
-                    per_row
+                    edge.per_row
                     and not reached[addresses].any()
                     and np.unique(addresses).size == addresses.size
                 )
-                target = gradient_of(operand, per_row and not is_first)
-                term = maths.quiet_product(grad, slope) if steep else slope * grad
+                target = sum_of(edge.operand, edge.per_row and not is_first)
                 self.add_up(target, term, start=NOTHING if is_first else target)
-        return distance
+
+
+def _is_a_slope(rule: rules.Rule) -> bool:
+    """A loss that is made of derivatives can hold an infinite slope as a value, anywhere."""
+    return rule is rules.quiet_power or isinstance(rule, rules.PowerDerivative)
+
+
+def _may_be_steep(found: Bundle) -> bool:
+    """Roots and users' own rules may be, and whatever was when the graph was recorded."""
+    if not all(is_finite(sum(graph.slopes(node) or ())) for node in found.nodes):
+        return True
+    if found.rule is rules.fixed_power:
+        return graph.operands(found.nodes[0])[1] % 1 != 0  # type: ignore[operator]
+    return found.rule in (rules.sqrt, rules.power) or found.rule.__module__ != rules.__name__
 
 
 def _run_rule(found: Bundle, operands: Sequence[Number]) -> rules.Result:

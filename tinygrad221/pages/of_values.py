@@ -4,10 +4,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from tinygrad221 import graph
-from tinygrad221.engine import NOTHING, Value
+from tinygrad221.engine import Value
 from tinygrad221.formulas.expressions import Call
 from tinygrad221.formulas.printing import FLAT_LATEX, LATEX, Printer
-from tinygrad221.maths import Number
+from tinygrad221.maths import SHUT, Number
 from tinygrad221.pages import markup
 from tinygrad221.pages.assembly import Step, assemble
 from tinygrad221.pages.routes import Routes, page_graph
@@ -117,5 +117,5 @@ class _ValuePage:
             self._numeral(upstream),
             markup.derivative(self._symbol(reader), self._symbol(node)),
             self._numeral(slope),
-            self._numeral(0 if upstream is NOTHING else slope * upstream),  # as `backward` does
+            self._numeral(SHUT if upstream is SHUT else slope * upstream),  # as `backward` does
         )

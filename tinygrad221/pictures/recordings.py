@@ -6,7 +6,7 @@ from decimal import Decimal
 from functools import cached_property
 
 from tinygrad221 import autodiff, graph, sweeps
-from tinygrad221.engine import NOTHING, Value
+from tinygrad221.engine import Value
 from tinygrad221.formulas.expressions import (
     Call,
     Constant,
@@ -64,9 +64,9 @@ class Recording:
 
     def gradient(self, node: Value) -> Number | None:
         """None if not yet computed. Before `backward`, a leaf can only hold an older graph's."""
-        if self.roots[0].grad is NOTHING:
+        if _is_unreached(self.roots[0]):
             return None
-        return None if node.grad is NOTHING and self.true_gradients[node] != 0 else node.grad
+        return None if _is_unreached(node) and self.true_gradients[node] != 0 else node.grad
 
     @cached_property
     def true_gradients(self) -> dict[Value, Number]:
@@ -153,6 +153,11 @@ class ProblemRecording(Recording):
 
     def _constant(self, number: Number) -> Expression:
         return super()._constant(_inexact(number))
+
+
+def _is_unreached(node: Value) -> bool:
+    """The whole number 0 is what a user's own loop resets a gradient to."""
+    return isinstance(node.grad, int) and node.grad == 0
 
 
 def written_operands(node: Value) -> tuple[Value | Number, ...]:

@@ -1,9 +1,10 @@
 """From each thing that can be drawn to its picture."""
 
 from tinygrad221 import conventions
-from tinygrad221.engine import NOTHING, Value
+from tinygrad221.engine import Value
 from tinygrad221.errors import InputError
-from tinygrad221.nn import MLP
+from tinygrad221.graph import UNSET
+from tinygrad221.nn import MLP, units_of
 from tinygrad221.numerals import to_decimal
 from tinygrad221.pictures import folding
 from tinygrad221.pictures.figures import Figures, figures_of
@@ -43,7 +44,7 @@ def network_of_model(net: MLP, options: Options) -> Picture:
     layers = []
     parameters: dict[str, Value] = {}
     origins = conventions.input_names(len(net.layers[0].neurons[0].w))
-    for layer, units in zip(net.layers, net.units, strict=True):
+    for layer, units in zip(net.layers, units_of(net), strict=True):
         cells = []
         for neuron, unit in zip(layer.neurons, units, strict=True):
             weights = tuple(map(unit.weight_from, origins))
@@ -52,10 +53,12 @@ def network_of_model(net: MLP, options: Options) -> Picture:
             if neuron.b is not None:
                 parameters[bias := neuron.b.label or f"b_{unit.name}"] = neuron.b
             slope = to_decimal(neuron.slope)
-            cells.append(Cell(unit, neuron.activation, slope, weights, (*origins,), bias, False))
+            cells.append(
+                Cell(unit, str(neuron.activation), slope, weights, (*origins,), bias, False)
+            )
         layers.append(cells)
         origins = [unit.name for unit in units]
     values = {name: parameter.data for name, parameter in parameters.items()}
-    computed = any(parameter.grad is not NOTHING for parameter in parameters.values())
+    computed = any(parameter.grad is not UNSET for parameter in parameters.values())
     gradients = {name: p.grad if computed else None for name, p in parameters.items()}
     return network_picture(layers, Figures(values, gradients), options)

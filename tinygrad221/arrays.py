@@ -1,0 +1,67 @@
+"""NumPy arrays in which `Value`s and plain numbers may be mixed.
+
+On an array of objects, `np.log` calls each element's `log` method, which a float lacks. And
+`np.maximum` compares, which compiled code cannot do. These arrays put both right.
+"""
+
+import functools
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from tinygrad221 import maths
+
+_WITHOUT_COMPARING = {
+    "maximum": np.frompyfunc(maths.maximum, 2, 1, identity=None),
+    "minimum": np.frompyfunc(maths.minimum, 2, 1, identity=None),
+    "clip": np.frompyfunc(lambda x, low, high: maths.minimum(maths.maximum(x, low), high), 3, 1),
+}
+
+
+class ValueArray(np.ndarray):
+    """An array of objects. What NumPy makes from one is another."""
+
+    def __array_ufunc__(self, *arguments: Any, **options: Any) -> Any:
+        return apply(*arguments, **options)
+
+    def __array_function__(self, *arguments: Any) -> Any:
+        return of(super().__array_function__(*arguments))
+
+
+def of(result: Any) -> Any:
+    """An array of objects as a `ValueArray`, and anything else as it is."""
+    is_objects = type(result) is np.ndarray and result.dtype == object
+    return result.view(ValueArray) if is_objects else result
+
+
+def apply(ufunc: Any, method: str, *operands: Any, **options: Any) -> Any:
+    """One of NumPy's elementwise functions, or its reduction."""
+    if isinstance(operands[0], np.generic) and not options:  # one number, as in y[k] * value
+        operands = (operands[0].item(), *operands[1:])
+    operands = tuple(map(_ordinary, operands))
+    if "out" in options:
+        options["out"] = tuple(map(_ordinary, options["out"]))
+    name = ufunc.__name__
+    if any(getattr(x, "dtype", None) == np.object_ for x in operands):
+        if name in _WITHOUT_COMPARING:
+            ufunc = _WITHOUT_COMPARING[name]
+        elif ufunc.nin == 1 and _lacks_methods(operands[0], name):
+            ufunc = np.frompyfunc(functools.partial(_of_one, ufunc), 1, 1)
+    return of(getattr(ufunc, method)(*operands, **options))
+
+
+def _ordinary(operand: Any) -> Any:
+    """As an ordinary array, or NumPy would hand the work straight back."""
+    if isinstance(operand, ValueArray) or hasattr(operand, "_elementary"):
+        return np.asarray(operand)
+    return operand
+
+
+def _lacks_methods(array: Any, name: str) -> bool:
+    has_it = [hasattr(x, name) for x in array.flat]
+    return not all(has_it) and (any(has_it) or hasattr(maths, name))
+
+
+def _of_one(ufunc: Any, x: Any) -> Any:
+    return float(ufunc(float(x))) if isinstance(x, Real) else ufunc(np.asarray(x))
