@@ -9,7 +9,8 @@ from tinygrad221.formulas.calculus import partials
 from tinygrad221.formulas.decimals import CONTEXT, DECIMAL
 from tinygrad221.formulas.expressions import Complement, Expression, Ref
 from tinygrad221.maths import Number
-from tinygrad221.witness import Plan
+from tinygrad221.problems.networks import Network
+from tinygrad221.witness import Line, Plan
 
 TOLERANCE = 1e-13  # of the size of the terms summed: a few hundred roundings
 _UNDERFLOW = 1e-290
@@ -19,13 +20,18 @@ class Pair(NamedTuple):
     name: str
     autodiff: float
     formula: float
-    agrees: bool
+    agrees: bool  # or at least does not disagree
+
+    @property
+    def is_undefined(self) -> bool:
+        """Neither side has a finite number, so there is nothing to agree on."""
+        return not (math.isfinite(self.autodiff) or math.isfinite(self.formula))
 
     @property
     def difference(self) -> float:
-        return (
-            0.0 if repr(self.autodiff) == repr(self.formula) else abs(self.autodiff - self.formula)
-        )
+        """Infinite unless both sides are finite."""
+        gap = abs(self.autodiff - self.formula)
+        return math.inf if math.isnan(gap) else gap
 
 
 def pair_up(plan: Plan, values: Mapping[str, Decimal], found: Mapping[str, Number]) -> list[Pair]:
@@ -38,8 +44,8 @@ def pair_up(plan: Plan, values: Mapping[str, Decimal], found: Mapping[str, Numbe
 
 
 def _close(pair: Pair, size: float) -> bool:
-    if not (math.isfinite(pair.autodiff) and math.isfinite(pair.formula)):
-        return not (math.isfinite(pair.autodiff) or math.isfinite(pair.formula))
+    if math.isinf(pair.difference):
+        return pair.is_undefined
     return pair.difference <= TOLERANCE * size + _UNDERFLOW or not pair.difference
 
 
@@ -65,5 +71,20 @@ def term_sizes(plan: Plan, values: Mapping[str, Decimal]) -> dict[str, Decimal]:
 
     with localcontext(CONTEXT):
         for line in plan.phases("forward", "backward", "gradient"):
-            sizes[line.name] = size(line.formula_for(values))
+            if logits := _logits_of_a_sure_error(plan, line, values):
+                sizes[line.name] = abs(values[line.name]) * (1 + sum(sizes[z] for z in logits))
+            else:
+                sizes[line.name] = size(line.formula_for(values))
     return sizes
+
+
+def _logits_of_a_sure_error(plan: Plan, line: Line, values: Mapping[str, Decimal]) -> list[str]:
+    """For targets of 0 and 1, a cross-entropy's y_hat - y can be had without cancelling."""
+    network = plan.problem.model
+    if not (isinstance(network, Network) and line.kind == "delta" and line.cell):
+        return []
+    if not network.is_fused(line.cell):
+        return []
+    targets = [values[name + line.mark] for name in network.target_names]
+    is_sure = set(targets) <= {0, 1} and (network.loss != "cross-entropy" or sum(targets) == 1)
+    return [cell.unit.z + line.mark for cell in network.cells[-1]] if is_sure else []

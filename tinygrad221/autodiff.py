@@ -10,7 +10,8 @@ from typing import Any
 from tinygrad221 import maths, sweeps
 from tinygrad221.engine import Value, dot
 from tinygrad221.errors import InputError
-from tinygrad221.formulas.expressions import Arithmetic, Ref
+from tinygrad221.formulas.decimals import calculate
+from tinygrad221.formulas.expressions import Arithmetic, Expression, Ref
 from tinygrad221.formulas.printing import plain
 from tinygrad221.losses import activate, loss_of, softmax, total
 from tinygrad221.maths import Number
@@ -21,6 +22,9 @@ from tinygrad221.problems.programs import Program
 from tinygrad221.witness import Plan
 
 Nodes = dict[str, Value]
+# Past these a fraction becomes a float: 1.1^9^9 has more digits than there is time to find.
+_MOST_BITS, _MOST_EXPONENT = 1000, 64
+_TOO_LARGE = "A number on the way is too large for a float, whose limit is about 1.8e308."
 
 
 def record_step(
@@ -33,25 +37,41 @@ def record_step(
     """
     for name in [*plan.problem.model.start, *(line.name for line in plan.phases("forward"))]:
         if not math.isfinite(values[name]):
-            why = "too large for a float" if values[name].is_finite() else "undefined"
-            raise InputError(f"{plan.problem.shown(name)} is {why}{_operands(plan, name, values)}.")
+            raise InputError(f"{plan.problem.shown(name)} is {_trouble(plan, name, values)}.")
     # A float may land just beside a kink that the decimals hit exactly. Fractions hit it too.
     exact = bool(plan.kinks(values))
-    convert: Callable[[Decimal], Number] = Fraction if exact else float
+    convert: Callable[[Decimal], Number] = _exactly if exact else float
     model = plan.problem.model
     try:
         if isinstance(model, Program):
             return _record_program(model, values, convert)
         return record_network(model, values, convert, expanded=expanded, net=None if exact else net)
+    except OverflowError:
+        raise InputError(_TOO_LARGE) from None
     except (ArithmeticError, ValueError) as error:
         raise InputError(f"{error}.") from None
 
 
-def _operands(plan: Plan, name: str, values: Mapping[str, Decimal]) -> str:
+def _exactly(number: Decimal) -> Number:
+    return Fraction(number) if abs(number.adjusted()) < _MOST_BITS else float(number)
+
+
+def _trouble(plan: Plan, name: str, values: Mapping[str, Decimal]) -> str:
     line = next((line for line in plan.lines if line.name == name), None)
     if line is None:
-        return ""
-    return ": it is " + plain(line.formula, lambda name: show_given(values[name]))[:200]
+        return "too large for a float" if values[name].is_finite() else "undefined"
+    too_large = values[name].is_finite() or _overflows(line.formula, values)
+    numbers = plain(line.formula, lambda name: show_given(values[name]))[:200]
+    return f"{'too large for a float' if too_large else 'undefined'}: it is {numbers}"
+
+
+def _overflows(node: Expression, values: Mapping[str, Decimal]) -> bool:
+    """Of a formula that is not finite. An infinity that comes from a 0, as in 1/0, is a pole."""
+    parts = [calculate(part, values) for part in node.parts]
+    for part, number in zip(node.parts, parts, strict=True):
+        if not number.is_finite():
+            return _overflows(part, values)
+    return all(parts) and calculate(node, values).is_infinite()
 
 
 def derivatives(plan: Plan, nodes: Nodes) -> dict[str, Number]:
@@ -63,7 +83,11 @@ def derivatives(plan: Plan, nodes: Nodes) -> dict[str, Number]:
         lines = [line for line in lines if line.about not in outputs]  # the loss reads z, not ŷ
     if plan.objective is None:
         return {}
-    grads = sweeps.gradients(nodes[plan.objective], [nodes[line.about] for line in lines])
+    try:
+        grads = sweeps.gradients(nodes[plan.objective], [nodes[line.about] for line in lines])
+        grads = [float(grad) if isinstance(grad, Fraction) else grad for grad in grads]
+    except OverflowError:  # where a float would have turned to inf, a fraction raises
+        raise InputError(_TOO_LARGE) from None
     # The lines of one sample are derivatives of its own loss, not of its share of the mean.
     samples = len(model.marks) if isinstance(model, Network) and model.batch == "mean" else 1
     return {
@@ -165,8 +189,29 @@ def _record_program(
             node = Value(node)
         elif isinstance(formula, Ref):  # a copy has a derivative of its own
             node = node * 1
-        _name(nodes, name, node)
+        _name(nodes, name, _kept_short(node))
     return nodes
+
+
+def _number_of(x: Number) -> Number:
+    return x.data if isinstance(x, Value) else x
+
+
+def _as_float(x: Number) -> Number:
+    if not isinstance(x, Value):
+        return float(x)
+    x.data = float(x.data)
+    return x
+
+
+def _kept_short(x: Number) -> Number:
+    number = _number_of(x)
+    parts = () if isinstance(number, float) else number.as_integer_ratio()
+    return _as_float(x) if any(part.bit_length() > _MOST_BITS for part in parts) else x
+
+
+def _power(x: Number, n: Number) -> Number:
+    return _kept_short(maths.power(x, n if abs(_number_of(n)) <= _MOST_EXPONENT else _as_float(n)))
 
 
 def _method(name: str) -> Callable[..., Number]:
@@ -191,7 +236,7 @@ ON_VALUES: Arithmetic = {
     **{name: _method(name) for name in [*_METHODS, "max", "min"]},
     "ln": _method("log"),
     "abs": abs,
-    "power": maths.power,
+    "power": _power,
     "negative": operator.neg,
     "sum": _sum,
 }

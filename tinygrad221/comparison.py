@@ -91,6 +91,7 @@ def compare(
 def _row(pair: Pair, estimate: Estimate) -> Row:
     # Where the two agree, the formula's value stands for both: it has no float rounding in it.
     verdict = estimate.verdict(pair.formula) if pair.agrees else "DISAGREE"
+    verdict = "undefined" if pair.is_undefined else verdict
     return Row(pair.name, pair.autodiff, pair.formula, estimate.slope, verdict)
 
 

@@ -14,7 +14,7 @@ from tinygrad221.trees import Tree, flatten, is_array, rebuild
 from tinygrad221.views import Printable
 from tinygrad221.views.document import Block, Numeral, Paragraph, Table
 
-Verdict: TypeAlias = Literal["agree", "kink", "inconclusive", "DISAGREE"]
+Verdict: TypeAlias = Literal["agree", "kink", "inconclusive", "undefined", "DISAGREE"]
 _AGREEMENT = 1e-6  # relative: what a central difference can be expected to reach
 
 
@@ -79,6 +79,7 @@ def tally(verdicts: list[Verdict]) -> str:
         "agree": "agree",
         "kink": "at a kink, where a finite difference means nothing",
         "inconclusive": "too small or too curved for a finite difference to resolve",
+        "undefined": "undefined or infinite, so that nothing can be checked",
         "DISAGREE": "DISAGREE",
     }
     found = [f"{n} {note}" for name, note in notes.items() if (n := verdicts.count(name))]  # type: ignore[arg-type]

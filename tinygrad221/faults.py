@@ -40,7 +40,7 @@ def first_non_finite(root: Value) -> Fault | None:
     for reader in reversed(nodes):
         for source, slope in _open_edges(reader) if grads[reader] is not SHUT else ():
             if source is first and not is_finite(slope):
-                cause = f"the slope of {_made(reader)} toward it is {slope}"
+                cause = f"the slope of {_named(reader)} toward it is {slope}"
                 return Fault(first, "gradient", grads[first], cause)
     return Fault(first, "gradient", grads[first], "finite slopes overflowed on the way back")
 
@@ -48,7 +48,8 @@ def first_non_finite(root: Value) -> Fault | None:
 def _first_value(node: Value) -> Fault:
     while sources := [x for x in graph.inputs(node) if not is_finite(x.data)]:
         node = next((x for x in sources if x.data != x.data), sources[0])  # a NaN spoils all
-    cause = f"it is {_call(node)}" if graph.operands(node) else "it was given so"
+    given = not all(map(is_finite, graph.operands(node) or [node.data]))
+    cause = "that number was given" if given else "it came from finite numbers"
     return Fault(node, "value", node.data, cause)
 
 
@@ -57,12 +58,8 @@ def _open_edges(node: Value) -> sweeps.Edges:
 
 
 def _named(node: Value) -> str:
-    if node.label:
-        return str(node.label)
-    return f"the {node._op!r} node" if node._op else "an input"
-
-
-def _made(node: Value) -> str:
+    if not graph.operands(node):
+        return str(node.label or f"Value({node.data})")
     return f"{node.label} = {_call(node)}" if node.label else _call(node)
 
 

@@ -9,6 +9,7 @@ import math
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass
+from decimal import Decimal
 from fractions import Fraction
 from numbers import Real
 from typing import Any, TypeAlias
@@ -42,7 +43,7 @@ def is_symbolic(data: object) -> bool:
 
 def is_finite(number: Number) -> bool:
     """Fractions, whole numbers and symbols always are."""
-    return not isinstance(number, float) or math.isfinite(number)
+    return not isinstance(number, float | Decimal) or math.isfinite(number)
 
 
 def _generic(on_plain: Callable[..., Number]) -> Callable[..., Number]:

@@ -1,25 +1,40 @@
 """Numbers as people type them, and as they are printed."""
 
 import re
-from decimal import MAX_PREC, ROUND_HALF_UP, Context, Decimal
+import unicodedata
+from decimal import MAX_EMAX, MAX_PREC, MIN_EMIN, ROUND_HALF_UP, Context, Decimal
 
 from tinygrad221.errors import InputError
 
-_SUPERSCRIPTS = str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻", "0123456789+-")
 _SIGNS = str.maketrans("−–—‑‐×·⋅∙÷", "-----****/")
 _NUMERAL = re.compile(
     r"""(?P<digits> [+-]? (?: \d+ [.,]? \d* | [.,] \d+ ) )
         (?: (?: e | [*x] 10 (?: \^ | \*\* ) ) [({]? (?P<exponent> [+-]? \d{1,3} ) [)}]? )?""",
     re.VERBOSE | re.IGNORECASE | re.ASCII,
 )
-_EXACT = Context(prec=MAX_PREC, rounding=ROUND_HALF_UP)
 MAX_LENGTH = 400
 
 
+def _context(digits: int) -> Context:
+    return Context(prec=digits, rounding=ROUND_HALF_UP, Emax=MAX_EMAX, Emin=MIN_EMIN, traps=[])
+
+
+_EXACT = _context(MAX_PREC)
+
+
+def form_of(character: str) -> str:
+    """How Unicode says that it is set: "super", "sub", "fraction", "font", … or else nothing."""
+    return unicodedata.decomposition(character).rpartition(">")[0].removeprefix("<")
+
+
 def plain_signs(text: str) -> str:
-    """Typographic signs as ASCII: `−2×10⁻³` becomes `-2*10^-3`."""
-    raised = re.sub("[⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻]+", lambda run: "^" + run[0].translate(_SUPERSCRIPTS), text)
-    return raised.translate(_SIGNS)
+    """Typographic signs as ASCII: `−2×10⁻³` becomes `-2*10^-3`, and `2ˣ⁺¹` becomes `2^(x+1)`."""
+    if raised := "".join(c for c in set(text) if form_of(c) == "super"):
+        # In x²^3 the ² binds first, and in x^2^3 last. So that one is left, to be refused.
+        exponent = rf"[{raised}](?:\s*[{raised}])*+(?!\s*(?:\^|\*\*))"
+        text = re.sub(exponent, lambda run: f"^({unicodedata.normalize('NFKC', run[0])})", text)
+    # A whole exponent needs no brackets, unless it would run into what follows.
+    return re.sub(r"\^\(([+-]?\d+)\)(?![\w.]|,\d)", r"^\1", text.translate(_SIGNS))
 
 
 def parse_number(text: str) -> Decimal:
@@ -41,7 +56,7 @@ def to_decimal(number: float | Decimal) -> Decimal:
 
 def rounded(number: Decimal, decimals: int, rounding: str = ROUND_HALF_UP) -> Decimal:
     """To so many decimals. A tie goes away from zero, as taught in school."""
-    if not number.is_finite():
+    if not number.is_finite() or number.adjusted() > MAX_LENGTH:  # it has no decimals to round
         return number
     return number.quantize(Decimal(1).scaleb(-decimals), rounding, _EXACT)
 
@@ -54,7 +69,7 @@ def show(number: float | Decimal, digits: int = 6) -> str:
     if not number:
         return f"{0:.{digits}f}"
     if number.adjusted() >= 12 or not (fixed := rounded(number, digits)):
-        kept = Context(prec=max(digits, 2), rounding=ROUND_HALF_UP).normalize(number)
+        kept = _context(max(digits, 2)).normalize(number)
         return f"{kept:e}"
     return f"{fixed:f}"
 

@@ -38,6 +38,15 @@ def partials(node: Expression, result: Expression | None = None) -> list[Express
     return []
 
 
+def partials_at_zero(node: Expression, result: Expression | None = None) -> list[Expression]:
+    """`partials`, with a power's limits at a base of 0, where its usual slopes can be 0 × inf."""
+    if not (isinstance(node, Power) and node.parts[1].names()):
+        return partials(node, result)
+    (base, exponent), y = node.parts, result or node
+    lower = exponent - call(">", call("abs", exponent), 0)  # x^0 is flat
+    return [exponent * base**lower, y * call("ln", base + call(">=", 0, call("abs", y)))]
+
+
 def _power_rule(base: Expression, exponent: Expression) -> Expression:
     lower = None if exponent.names() else calculate(exponent - 1, {})
     if lower is None or not lower.is_finite() or not is_typed(lower):
@@ -68,7 +77,7 @@ def _of_function(name: str, y: Expression, x: Expression, u: Expression = ZERO) 
         case "relu":
             return [call(">", x, 0)]
         case "leaky_relu":
-            return [call(">", x, 0) + u * call(">=", 0, x), x * call(">=", 0, x)]
+            return [call(">", x, 0) + u * call(">=", 0, x), call("min", x, 0)]
         case "abs":
             return [call("sign", x)]
         case "max":

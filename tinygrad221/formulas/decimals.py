@@ -8,19 +8,22 @@ import functools
 from collections.abc import Sequence
 from decimal import MAX_EMAX, MIN_EMIN, Context, Decimal, localcontext
 
-from tinygrad221.formulas.expressions import Arithmetic, Expression, Values
+from tinygrad221.formulas.expressions import LONG_DIGITS, Arithmetic, Expression, Values
 
 DIGITS = 34
 CONTEXT = Context(prec=DIGITS, Emax=MAX_EMAX, Emin=MIN_EMIN, traps=[])
-# A sigmoid or tanh near 1 keeps all its nines, so 1 - a is right for as long as a float can be.
-_LONG = Context(prec=900, Emax=MAX_EMAX, Emin=MIN_EMIN, traps=[])
+# A sigmoid or tanh near 1 keeps all its nines.
+_LONG = Context(prec=LONG_DIGITS, Emax=MAX_EMAX, Emin=MIN_EMIN, traps=[])
 _NOISE = DIGITS - 3  # so many orders of magnitude below its terms, a result is rounding error
 PI = Decimal("3.141592653589793238462643383279503")
 E = CONTEXT.exp(1)
 
 
 class _Shut(Decimal):
-    """The 0 of a comparison that is false. It stays 0 even times infinity, or over 0."""
+    """The 0 of a comparison that is false, which shuts a path: it stays 0 even times infinity.
+
+    No other zero does. That is the policy of docs/engine.md, which the engine follows too.
+    """
 
     def __mul__(self, other: object) -> Decimal:
         return self

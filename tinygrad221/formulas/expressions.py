@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
-from decimal import Decimal
+from decimal import Decimal, localcontext
 from typing import Any, TypeAlias
 
+LONG_DIGITS = 900  # then 1 - a is right for as long as a float can be
 Values: TypeAlias = Mapping[str, Any]
 # "constant", "sum", "negative", "power" and each function by name. * and / are the numbers' own.
 Arithmetic: TypeAlias = Mapping[str, Callable[..., Any]]
@@ -124,6 +125,18 @@ class Quotient(Expression):
     def evaluate(self, values: Values, arithmetic: Arithmetic) -> Any:
         top, bottom = self.parts
         return top.evaluate(values, arithmetic) / bottom.evaluate(values, arithmetic)
+
+
+@dataclass(frozen=True, slots=True)
+class Share(Quotient):
+    """A softmax's quotient. Near 1 it keeps all its nines, so that y_hat - 1 keeps its digits."""
+
+    def evaluate(self, values: Values, arithmetic: Arithmetic) -> Any:
+        share = Quotient.evaluate(self, values, arithmetic)
+        if not (isinstance(share, Decimal) and share.is_finite() and share > Decimal("0.999")):
+            return share
+        with localcontext(prec=LONG_DIGITS):
+            return Quotient.evaluate(self, values, arithmetic)
 
 
 @dataclass(frozen=True, slots=True)

@@ -20,7 +20,7 @@ from tinygrad221.formulas.expressions import (
     Sum,
     call,
 )
-from tinygrad221.numerals import parse_number, plain_signs, to_decimal
+from tinygrad221.numerals import form_of, parse_number, plain_signs, to_decimal
 
 MAX_LENGTH, MAX_NESTING = 10_000, 60
 NAME = r"[^\W\d]\w*"
@@ -49,15 +49,38 @@ FUNCTIONS: dict[str, tuple[tuple[int, ...], Callable[..., Expression]]] = {
 
 
 def tidy(text: str) -> str:
-    """One spelling for each sign and name: `x₁ × 2` becomes `x1 * 2`."""
-    return unicodedata.normalize("NFKC", plain_signs(text))
+    """One spelling for each sign and name: `½x₁² × 2` becomes `(1/2)x1^2 * 2`.
+
+    A character whose plain form might mean something else is left as it is, for `parse` to refuse.
+    """
+    text = unicodedata.normalize("NFC", text)
+    tidied = ""
+    for character in plain_signs(text):
+        tidied += character if character.isascii() else _plain(character, tidied[-40:])
+    return tidied
+
+
+def _plain(character: str, before: str) -> str:
+    form, plain = form_of(character), unicodedata.normalize("NFKC", character)
+    if form == "sub":  # an index is part of a name
+        word = _TOKEN.findall(before + plain)[-1]
+        return plain if word != plain and re.fullmatch(NAME, word) else character
+    if form == "fraction":
+        is_mixed = re.search(r"[\d.]\s*$", before)  # 2½ is not 2 × ½
+        return character if is_mixed else f"({plain.replace('⁄', '/')})"
+    is_a_typeface = form in ("font", "wide", "narrow", "small", "noBreak")
+    is_a_variant = form == "compat" and (plain.isspace() or character.isalpha())  # such as µ and ϕ
+    return plain if is_a_typeface or is_a_variant else character
 
 
 def parse(text: str, variables: Collection[str] = ()) -> Expression:
     """The expression in `text`. Any name but those of `variables`, `pi` and `e` is an error."""
     if len(text) > MAX_LENGTH:
         raise InputError(f"the formula is longer than the limit of {MAX_LENGTH:,} characters.")
-    parser = _Parser(_TOKEN.findall(tidy(text)), variables)
+    text = tidy(text)
+    if odd := next((c for c in text if unicodedata.normalize("NFKC", c) != c), None):
+        raise InputError(f"cannot tell what {odd} means here. Write it with plain characters.")
+    parser = _Parser(_TOKEN.findall(text), variables)
     expression = parser.sum()
     if parser.next:
         parser.fail("an operator")

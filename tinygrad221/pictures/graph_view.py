@@ -48,6 +48,7 @@ class _GraphView:
         is_batch = any("[" in self.names[recording.key(x)] for x in self.open if x._op)
         self.units = {} if is_batch or self.boxes else recording.units
         self.kinds: set[str] = set()
+        self.faulty = recording.fault.node if recording.fault else None
         self.picture = style.blank(options)
         self.drawn_edges = 0
         self._nodes()
@@ -79,7 +80,8 @@ class _GraphView:
             self.picture.subgraph(group)
         for title, nodes in self.members.items():
             rows = [Row(f"<b>{title}</b>"), *map(Row, self._summary(nodes))]
-            self.picture.node(self.ids[title], self._as("folded", rows))
+            kind = "not finite" if self.faulty in set(nodes) else "folded"
+            self.picture.node(self.ids[title], self._as(kind, rows))
         self._order_neuron_boxes()
 
     def _order_neuron_boxes(self) -> None:
@@ -112,7 +114,7 @@ class _GraphView:
             gradient = self.gradients[node]
             fill = "" if node is recording.roots[0] else self.scale.fill(gradient)
             rows.append(Row(f"grad {self._number(gradient)}", fill, ("gradient", key), size=12))
-        return self._as(kind, rows)
+        return self._as("not finite" if node is self.faulty else kind, rows)
 
     def _formula(self, node: Value) -> str:
         if node._op == "dot" or len(graph.operands(node)) > _MOST_OPERANDS:
@@ -210,6 +212,11 @@ class _GraphView:
 
     def _caption(self, folded: str) -> None:
         samples, notes = [], [folded, self.recording.note]
+        if fault := self.recording.fault:
+            name = self.recording.name(fault.node)
+            notes.insert(
+                0, f"In the red frame, the {fault.kind} of {name} is the first that is not finite."
+            )
         if self.options.legend:
             units, root = self.recording.units, self.recording.roots[0]
             words = {"result": "loss"} if units and root not in units else {}

@@ -7,6 +7,7 @@ from functools import cached_property
 
 from tinygrad221 import autodiff, graph, sweeps
 from tinygrad221.engine import Value
+from tinygrad221.faults import Fault, first_non_finite
 from tinygrad221.formulas.expressions import (
     Call,
     Constant,
@@ -18,7 +19,7 @@ from tinygrad221.formulas.expressions import (
     Ref,
     Sum,
 )
-from tinygrad221.maths import Gate, Number
+from tinygrad221.maths import Gate, Number, is_finite
 from tinygrad221.pictures.figures import Figures
 from tinygrad221.pictures.lettering import digits_of, printable
 from tinygrad221.pictures.neurons import find_neurons
@@ -71,6 +72,13 @@ class Recording:
     @cached_property
     def true_gradients(self) -> dict[Value, Number]:
         return dict(zip(self.nodes, sweeps.gradients(self.roots[0], self.nodes), strict=True))
+
+    @cached_property
+    def fault(self) -> Fault | None:
+        """Where an inf or a NaN began, if one is on show in a result or in a leaf's gradient."""
+        leaves = (node for node in self.nodes if self.has_gradients and not graph.inputs(node))
+        shown = itertools.chain([self.roots[0].data], map(self.gradient, leaves))
+        return None if all(map(is_finite, shown)) else first_non_finite(self.roots[0])
 
     @cached_property
     def depths(self) -> dict[Value, int]:

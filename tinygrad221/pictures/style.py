@@ -13,6 +13,7 @@ FONT = "Arial,sans-serif"  # on Linux this finds Liberation Sans, whose letters 
 INK, SOFT, LINE, FAINT, PAPER = "#1c2430", "#566170", "#8993a1", "#c9cfd8", "#ffffff"
 PANEL = "#f4f6f9"
 POSITIVE, NEGATIVE = "#e66a00", "#1778c9"  # orange and blue stay apart under colour blindness
+ALARM = "#b3122e"
 LEGEND_WIDTH = 100  # characters
 
 KINDS = {
@@ -22,6 +23,7 @@ KINDS = {
     "operation": {"style": "rounded", "bgcolor": PAPER, "color": SOFT},
     "result": {"style": "rounded", "bgcolor": PAPER, "color": INK, "border": "3"},
     "folded": {"bgcolor": PANEL, "color": FAINT, "border": "4"},
+    "not finite": {"style": "rounded", "bgcolor": "#fff0f0", "color": ALARM, "border": "4"},
 }
 
 

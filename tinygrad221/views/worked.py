@@ -1,5 +1,6 @@
 """A worked solution as a document: every line in symbols, then in numbers, then its result."""
 
+import math
 from collections.abc import Iterator, Sequence
 
 from tinygrad221.formulas.expressions import Call
@@ -18,10 +19,10 @@ from tinygrad221.views.document import (
 from tinygrad221.views.remarks import remarks
 from tinygrad221.views.setup import counted, opening
 from tinygrad221.views.sheet import Sheet
-from tinygrad221.witness import Line, Plan
+from tinygrad221.witness import Line, Plan, evaluate
 from tinygrad221.workings import Working
 
-_STEPS_IN_FULL, _SUMMARY_ROWS = 3, 10
+_STEPS_IN_FULL, _SUMMARY_ROWS, _NAMED = 3, 10, 5
 
 
 def sheet_of(working: Working, step: int, digits: int) -> Sheet:
@@ -139,12 +140,34 @@ def _summary(working: Working, digits: int, offer: bool) -> Iterator[Block]:
         yield Paragraph("To see any step in full, use --step N, or step=N in Python.")
 
 
+def _unchecked(working: Working, step: int) -> Paragraph:
+    lines = working.plan.phases("forward", "backward", "gradient")
+    values = evaluate(lines, working.summaries[step - 1].givens)
+    names = [line.name for line in lines if not math.isfinite(values[line.name])]
+    words: list[str] = ["No finite value comes out for "]
+    for name in names[:_NAMED]:
+        words += Symbol(working.problem.shown(name)), ", "
+    words[-1] = f" and {len(names) - _NAMED} more" * (len(names) > _NAMED)
+    words.append(
+        f" in step {step}"
+        * (len(working.summaries) > 1)
+        + ", by the formulas or by autodiff, so that cannot be checked. The chain rule meets a "
+        "slope that is undefined, infinite or too large for a float. The function as a whole may "
+        "still have a derivative there: simplify it, or move the point."
+    )
+    return Paragraph(words)
+
+
 def _agreement(working: Working) -> Iterator[Block]:
     what = counted(working.checked, "derivative")
     what += f" of each of the {len(working.summaries):,} steps" * (len(working.summaries) > 1)
     what += ", worked without rounding" * (working.carry is not None)
+    differences = [summary.largest_difference for summary in working.summaries]
+    largest = max(differences)
+    if working.ok and math.isinf(largest):
+        yield _unchecked(working, differences.index(largest) + 1)
+        return
     if working.ok:
-        largest = max(summary.largest_difference for summary in working.summaries)
         yield Paragraph(
             [
                 f"Autodiff agrees with the {what}. The largest difference is ",

@@ -7,7 +7,7 @@ delta_h = (Σ delta × weight) × f'(z_h)    dL/db = delta
 from collections.abc import Iterator, Sequence
 
 from tinygrad221.formulas.calculus import partials
-from tinygrad221.formulas.expressions import ONE, Expression, Ref, call, total
+from tinygrad221.formulas.expressions import ONE, Expression, Ref, Share, call, total
 from tinygrad221.problems.networks import Cell, Network
 from tinygrad221.witness.lines import Line
 from tinygrad221.witness.losses import Output, loss_formulas, loss_slopes
@@ -41,7 +41,8 @@ def _weighted_sum(cell: Cell, mark: str) -> Line:
 def _activation(cell: Cell, layer: Sequence[Cell], mark: str) -> Line:
     a = _activated(cell, mark)
     if cell.activation == "softmax":
-        a = call("exp", a) / total(call("exp", Ref(other.unit.z + mark)) for other in layer)
+        exps = (call("exp", Ref(other.unit.z + mark)) for other in layer)
+        a = Share((call("exp", a), total(exps)))
     return Line(cell.unit.a + mark, a, "forward", "activation", cell=cell, mark=mark)
 
 

@@ -27,15 +27,18 @@ class Line:
     about: str = ""  # what a derivative is taken toward, or what an update changes
     cell: Cell | None = None
     mark: str = ""  # the sample of a batch, as "[2]"
-    spare: Expression | None = None  # the same from z, for when ŷ has become exactly 0 or 1
+    spare: Expression | None = None  # the same, for where `formula` breaks, as at ŷ = 0 or 1
 
     def formula_for(self, values: Mapping[str, Decimal]) -> Expression:
         """The formula that gives this line's value."""
         if self.spare is None:
             return self.formula
         with localcontext(CONTEXT):
+            is_fine = self.formula.evaluate(values, DECIMAL).is_finite()
             return (
-                self.formula if self.formula.evaluate(values, DECIMAL).is_finite() else self.spare
+                self.formula
+                if is_fine or self.spare.evaluate(values, DECIMAL).is_nan()
+                else self.spare
             )
 
 

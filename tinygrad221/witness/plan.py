@@ -25,7 +25,7 @@ class Plan:
                 self.lines += [*deltas.backward(model), *deltas.gradients(model)]
         else:
             self.objective = model.output
-            self.lines = [*traces.forward(model), *traces.backward(model)]
+            self.lines = [*traces.forward(model), *traces.backward_with_limits(model)]
         self.updated = [] if problem.learning_rate is None else model.trained
         if problem.learning_rate is not None:
             self.lines += [*self._update(problem.learning_rate), *self._after()]

@@ -1,8 +1,9 @@
 """A formula's forward trace and reverse trace."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 
-from tinygrad221.formulas.calculus import partials
+from tinygrad221.formulas.calculus import partials, partials_at_zero
 from tinygrad221.formulas.expressions import ONE, ZERO, Expression, Ref, Sum
 from tinygrad221.problems.programs import Program
 from tinygrad221.witness.lines import Line
@@ -11,6 +12,12 @@ from tinygrad221.witness.lines import Line
 def forward(program: Program) -> Iterator[Line]:
     for name, formula in program.assignments.items():
         yield Line(name, formula, "forward", "value")
+
+
+def backward_with_limits(program: Program) -> Iterator[Line]:
+    """`backward`, with a spare formula wherever a power of 0 could break the usual one."""
+    for line, careful in zip(backward(program), backward(program, partials_at_zero), strict=True):
+        yield line if careful == line else replace(line, spare=careful.formula)
 
 
 def backward(
