@@ -12,6 +12,7 @@ import sympy
 
 from tinygrad221 import MLP, Problem, Value, dot, draw, solve
 from tinygrad221.errors import InputError
+from tinygrad221.pictures.style import ALARM
 from tinygrad221.problems import example_names
 
 EXAMPLES = Path(__file__).parent / "examples"
@@ -267,3 +268,30 @@ def test_what_cannot_be_drawn(subject, options, message):
 def test_a_list_of_outputs_is_refused_by_name():
     with pytest.raises(TypeError, match="not a list"):
         draw([Value(1)])
+
+
+@pytest.mark.parametrize("widths", [[1], [2, 1]])
+def test_a_dead_network_has_gradients_of_zero_after_backward(widths):
+    net = MLP(1, widths, output="relu")
+    net.layers[-1].neurons[0].b.data = -100.0
+    loss = net.loss([1.0], [1.0])
+    assert "not yet computed" in draw(net).source
+    loss.backward()
+    assert "not yet computed" not in draw(net).source + draw(loss).source
+    net.zero_grad()
+    assert "not yet computed" in draw(net).source
+
+
+def test_the_first_node_that_is_not_finite_is_marked():
+    def marked(root):
+        lines = draw(root, legend=False).source.splitlines()
+        return [line.split("comment=")[1].split("]")[0] for line in lines if ALARM in line]
+
+    x = Value(0.0, label="x")
+    inner = x * 2
+    inner.label = "inner"
+    y = inner.sqrt() + x
+    assert marked(y) == []
+    y.backward()
+    assert marked(y) == ["inner"]
+    assert marked(x.exp() + Value(float("inf"), label="far") * 0) == ["far"]

@@ -1,5 +1,6 @@
 import copy
 import math
+from collections import namedtuple
 from fractions import Fraction
 
 import numpy as np
@@ -195,3 +196,36 @@ def test_a_primitive_gives_real_numbers_only():
         root(Value(-1.0, label="x"))
     ramp = primitive(lambda x: np.where(x > 0, x, 0), lambda x: np.greater(x, 0))
     assert repr(value_and_grad(ramp)(3.0)) == "(3.0, 1.0)"
+
+
+def test_tangents_go_by_key_not_by_order():
+    primals, tangents = {"a": 1.0, "b": {"c": 2.0, "d": 3.0}}, {"b": {"d": 0, "c": 2}, "a": 1}
+    f = lambda p: p["a"] + 10 * p["b"]["c"] + 100 * p["b"]["d"]  # noqa: E731
+    assert jvp(f, (primals,), (tangents,)) == (321, 21)
+
+
+Point, Reversed = namedtuple("Point", "x y"), namedtuple("Reversed", "y x")
+
+
+@pytest.mark.parametrize(
+    ("primal", "tangent"),
+    [
+        ({"a": 1.0}, {"b": 1.0}),
+        ({"a": 1.0}, {"a": 1.0, "b": 1.0}),
+        ({0: 1.0}, [1.0]),
+        (Point(1.0, 2.0), Reversed(1.0, 0.0)),
+        ([[1.0, 2.0], [3.0]], [[1.0], [2.0, 3.0]]),
+        (np.ones((2, 3)), np.ones((3, 2))),
+        (np.ones(2), 1.0),
+        (1.0, ()),
+    ],
+)
+def test_a_tangent_of_another_shape_is_named(primal, tangent):
+    with pytest.raises(ValueError, match=r"tangents\[0\].* but primals\[0\]"):
+        jvp(lambda p: 0.0, (primal,), (tangent,))
+
+
+@pytest.mark.parametrize("f", [lambda x: x, lambda x: {x[0]: 1, x[1]: 2}, sum, lambda x: (*x, 1)])
+def test_has_aux_needs_a_pair(f):
+    with pytest.raises(TypeError, match="pair"):
+        grad(f, has_aux=True)(np.ones(2))

@@ -30,9 +30,9 @@ def activate(activation: str, z: Value, slope: Number = LEAK) -> Value:
 
 def _shifted(logits: Sequence[Value]) -> list[Value]:
     """Logits less the largest: the same probabilities, and no exp can overflow."""
-    if any(is_symbolic(z._number) for z in logits):  # a formula neither overflows nor rounds
-        return list(logits)
     largest = record(_SHIFT, *logits)
+    if is_symbolic(largest._number):  # a formula neither overflows nor rounds
+        largest = Value(0)
     return [z - largest for z in logits]
 
 

@@ -160,13 +160,18 @@ def _log_of_parts(k: Tracer, excess: Tracer) -> Tracer:
     return multiply_add(k, _LN2_HIGH, multiply_add(k, _LN2_LOW, fraction))
 
 
-def log(x: Tracer) -> Tracer:
+def _log_of_normal(x: Tracer, scaled_by: Number = 0) -> Tracer:
+    """log(x / 2**scaled_by), for an x that is positive, finite and not tiny."""
     (root_half,) = struct.unpack("q", struct.pack("d", math.sqrt(0.5)))
-    normal = _if("olt", x, 2.0**-1000, x * 2.0**64, x)  # the tiniest floats have no exponent
-    bits = _with_integer("sub", _bits(normal), root_half)
+    bits = _with_integer("sub", _bits(x), root_half)
     k = Tracer("sitofp {ints} {0} to {floats}", _with_integer("ashr", bits, 52))
     mantissa = _from_bits(_with_integer("add", _with_integer("and", bits, 2**52 - 1), root_half))
-    y = _log_of_parts(k - _if("olt", x, 2.0**-1000, 64, 0), mantissa - 1)
+    return _log_of_parts(k - scaled_by, mantissa - 1)
+
+
+def log(x: Tracer) -> Tracer:
+    normal = _if("olt", x, 2.0**-1000, x * 2.0**64, x)  # the tiniest floats have no exponent
+    y = _log_of_normal(normal, _if("olt", x, 2.0**-1000, 64, 0))
     undefined = _if("oeq", x, 0, -math.inf, math.nan)
     return _if("ogt", x, 0, _if("oeq", x, math.inf, x, y), undefined)
 
@@ -175,7 +180,7 @@ def log_of_sum(*terms: Number) -> Number:
     """The logarithm of the rounded sum, plus its slope times what the rounding lost."""
     total = functools.reduce(operator.add, terms)
     small = functools.reduce(operator.add, [if_at_most(1, term, 0, term) for term in terms])
-    return log(total) + if_at_most(2, total, 0, (small - (total - 1)) * (1 / total))
+    return _log_of_normal(total) + if_at_most(2, total, 0, (small - (total - 1)) * (1 / total))
 
 
 def quiet_power(x: Number, n: Number) -> Number:
