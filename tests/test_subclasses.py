@@ -83,7 +83,7 @@ def a_layer_of_other_modules(engine, nn):
     return layer([engine.Value(2.0)]).data, layer([engine.Value(4.0)]).data
 
 
-@gives(30, 5, 3, 6)
+@gives(30, 5, 3, 6, -3, 1.5, -2)
 def a_weight_with_its_own_product(engine, nn):
     class Halved(engine.Value):
         def __mul__(self, other):
@@ -92,7 +92,12 @@ def a_weight_with_its_own_product(engine, nn):
     neuron = with_weights(nn.Neuron(1), Halved, 6.0)
     (y := neuron([2.0]) * 5).backward()
     w = neuron.w[0]
-    return y.data, w.grad, (1 * w).data, (engine.Value(1.0) * w).data
+    return (
+        y.data,
+        w.grad,
+        (1 * w).data,
+        *(x.data for x in (engine.Value(1.0) * w, -w, w / 2, 1 - w)),
+    )
 
 
 @gives(7, 3, True)

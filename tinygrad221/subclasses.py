@@ -22,6 +22,18 @@ _ARITHMETIC = [f"__{side}{name}__" for name in _OPERATORS for side in ("", "r")]
 _ARITHMETIC += ["__neg__", "relu", "data", "grad"]
 _OF_ONE_NODE = ("label", "_unit")
 
+# micrograd builds these from + * and **, so a change to those reaches them. The last two decline
+# `value * w`, for which Python would otherwise ask the subclass first.
+_DERIVED: dict[str, Callable[..., Any]] = {
+    "__neg__": lambda a: a * -1,
+    "__sub__": lambda a, b: a + -b,
+    "__rsub__": lambda a, b: b + -a,
+    "__truediv__": lambda a, b: a * b**-1,
+    "__rtruediv__": lambda a, b: b * a**-1,
+    "__radd__": lambda a, b: NotImplemented if isinstance(b, a._plain_class) else a + b,
+    "__rmul__": lambda a, b: NotImplemented if isinstance(b, a._plain_class) else a * b,
+}
+
 
 def prepare(subclass: Any, base: type[Value]) -> None:
     """Called for each new subclass of `base`."""
@@ -30,19 +42,13 @@ def prepare(subclass: Any, base: type[Value]) -> None:
     replaced = {name for name in _ARITHMETIC if getattr(subclass, name) is not getattr(base, name)}
     if replaced:
         with_own_arithmetic.add(subclass)
+        for name in _DERIVED.keys() - replaced:
+            setattr(subclass, name, _DERIVED[name])
     subclass._plain_class = base._plain_class = base  # type: ignore[attr-defined]
     if "data" in replaced:
         subclass._number = subclass.data
-    for name in "add", "mul":
-        if f"__{name}__" in replaced and f"__r{name}__" not in replaced:
-            setattr(subclass, f"__r{name}__", _swapped(f"__{name}__", base))
     if subclass.__new__ is object.__new__:
         subclass.__new__ = staticmethod(_new_leaf)
-
-
-def _swapped(name: str, base: type[Value]) -> Callable[[Value, Any], Any]:
-    """In micrograd, `2 * w` is `w * 2`."""
-    return lambda w, other: NotImplemented if isinstance(other, base) else getattr(w, name)(other)
 
 
 def _new_leaf(subclass: Any, *_: Any, **__: Any) -> Any:
