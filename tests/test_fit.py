@@ -3,12 +3,15 @@ import math
 import pickle
 import random
 import signal
+import subprocess
+import sys
 import threading
 
 import numpy as np
 import pytest
 
-from tinygrad221 import MLP, SGD, Adam, Value, fit
+from tinygrad221 import MLP, SGD, Adam, Value, dot, fit, grad
+from tinygrad221.losses import softmax
 from tinygrad221.nn import Layer, Module
 from tinygrad221.training import DivergenceError, History, predict
 
@@ -201,6 +204,149 @@ def test_a_softmax_of_ones_own_is_told_from_its_lookalikes():
         first_loss(lambda e, total: e / (1 + e))
 
 
+def learn(model, weights, y, loss):
+    """Every row has the same input, so the best answer is the mean target."""
+    X = [1.0] * len(y)
+    return fit(model, X, y, loss=loss, optimizer=Adam(weights, 0.05), epochs=600).losses
+
+
+PROBABILITIES = {
+    "mean": lambda a, b: (a.sigmoid() + b.sigmoid()) / 2,
+    "tanh": lambda a, b: (a.tanh() + 1) / 2,
+    "written out": lambda a, b: 1 / (1 + (-a).exp()),
+    "power": lambda a, b: ((-a).exp() + 1) ** -1,
+    "share": lambda a, b: (e := a.exp()) / (1 + e),
+    "product": lambda a, b: a.sigmoid() * b.sigmoid(),
+    "complement": lambda a, b: 1 - a.sigmoid(),
+    "smoothed": lambda a, b: 0.05 + 0.9 * a.sigmoid(),
+    "clipped": lambda a, b: (a + 0.2).max(0.01).min(0.99),
+    "bell": lambda a, b: (-(a**2)).exp(),
+    "frozen mix": lambda a, b: dot([Value(0.25), Value(0.75)], [a.sigmoid(), b.sigmoid()]),
+    "one of a softmax": lambda a, b: softmax([a, b])[1],
+}
+LOGITS = {
+    "weight": lambda a, b: a,
+    "layer": lambda a, b: a * b.sigmoid() + b,
+    "scaled": lambda a, b: -(a + b) / 2,
+    "residual": lambda a, b: a + b.tanh(),
+}
+UNCERTAIN = {
+    "learnt mix": lambda a, b: a * b.sigmoid() + (1 - a) * (-b).sigmoid(),
+    "learnt step": lambda a, b: b.sigmoid() + a * (b.tanh().sigmoid() - b.sigmoid()),
+    "gated mix": lambda a, b: a.sigmoid() * b.sigmoid() + (1 - a.sigmoid()) * (-b).sigmoid(),
+    "softsign": lambda a, b: a / (1 + abs(a)) / 2 + 0.5,
+    "hard sigmoid": lambda a, b: a.relu() - (a - 1).relu(),
+    "sum": lambda a, b: a.sigmoid() + b.sigmoid(),
+    "tanh alone": lambda a, b: a.tanh(),
+}
+
+
+@pytest.mark.parametrize("name", [*PROBABILITIES, *LOGITS])
+def test_binary_cross_entropy_learns_the_share_of_positives(name):
+    a, b, output = Value(0.3), Value(0.4), (PROBABILITIES | LOGITS)[name]
+
+    def probability():
+        return (output(a, b).sigmoid() if name in LOGITS else output(a, b)).data
+
+    p = probability()
+    losses = learn(lambda x: output(a, b), [a, b], [1, 1, 1, 0, 0], "binary-cross-entropy")
+    assert losses[0] == pytest.approx(-0.6 * math.log(p) - 0.4 * math.log(1 - p))
+    assert probability() == pytest.approx(0.6, abs=1e-4)
+
+
+@pytest.mark.parametrize("name", UNCERTAIN)
+def test_an_output_that_could_be_either_is_not_guessed(name):
+    a, b = Value(0.3), Value(0.4)
+    with pytest.raises(ValueError, match=r"If these are logits.*If they are probabilities"):
+        learn(lambda x: UNCERTAIN[name](a * x, b), [a, b], [1, 0], "binary-cross-entropy")
+
+
+def test_a_linear_last_layer_gives_logits_even_if_it_is_frozen_to_a_mean():
+    net = MLP.from_weights([[[1], [2]], [[0.5, 0.5]]], activation="sigmoid", output="linear")
+    first = -net([1.0]).sigmoid().log().data
+    losses = learn(net, net.layers[0].parameters(), [1], "binary-cross-entropy")
+    assert losses[0] == pytest.approx(first)
+
+
+def test_a_probability_of_exactly_1_is_an_error_only_where_it_is_wrong():
+    w = Value(50.0)
+    model = lambda x: ((w * x).tanh() + 1) / 2  # noqa: E731
+    assert learn(model, [w], [1], "binary-cross-entropy")[0] == 0
+    with pytest.raises(ValueError, match=r"log\(0"):
+        learn(model, [w], [1, 0], "binary-cross-entropy")
+
+
+def test_cross_entropy_tells_a_mean_of_softmaxes_from_logits():
+    a, b, y = Value(0.3), Value(0.4), [1, 1, 1, 0, 0]
+
+    def mixed(x, share=0.5):
+        pairs = zip(softmax([a * x, b]), softmax([b, 2 * a]), strict=True)
+        return [share * p + (1 - share) * q for p, q in pairs]
+
+    def distances(x):
+        return [-((x - a) ** 2), -((x - b) ** 2)]
+
+    with pytest.raises(ValueError, match="not certain"):
+        learn(lambda x: mixed(x, share=a), [a, b], y, "cross-entropy")
+    learn(mixed, [a, b], y, "cross-entropy")
+    assert mixed(1)[1].data == pytest.approx(0.6, abs=1e-4)
+    learn(distances, [a, b], y, "cross-entropy")
+    assert softmax(distances(1))[1].data == pytest.approx(0.6, abs=1e-4)
+
+
+UNDEFINED = {
+    "log": (lambda x: x.log(), 0),
+    "hidden by a gate": (lambda x: x.log().relu(), 0),
+    "hidden by exp": (lambda x: x.log().exp(), 0),
+    "division": (lambda x: (1 / x).tanh(), 0),
+    "under grad": (grad(lambda x: x.log()), -1),
+    "root": (lambda x: x.sqrt(), -1),
+    "power": (lambda x: (x**-2).sigmoid(), 0),
+    "overflow": (lambda x: 1 / (1 + x.exp()), 1000),
+}
+
+
+@pytest.mark.parametrize("name", UNDEFINED)
+@pytest.mark.parametrize("batch", [1, 7, None])
+def test_an_undefined_operation_in_a_later_row_raises_as_in_python(name, batch):
+    (f, bad), w = UNDEFINED[name], Value(1.0)
+    X = [2.0] * 300 + [bad, 3.0]
+    with pytest.raises((ArithmeticError, ValueError)) as python:
+        f(Value(float(bad)))
+    with pytest.raises(python.type) as compiled:
+        predict(f, X)
+    assert str(compiled.value) == str(python.value) and "row 300" in compiled.value.__notes__[0]
+    options = {"loss": "output", "optimizer": SGD([w], 0.1), "batch_size": batch, "shuffle": True}
+    with pytest.raises(python.type) as compiled:
+        fit(lambda x: w * f(x), X, None, epochs=2, **options)
+    assert name == "overflow" or str(compiled.value) == str(python.value)
+    assert w.data == 1
+
+
+def test_the_error_is_the_one_that_the_weights_of_that_step_give():
+    def error_of(train):
+        w = Value(1.0)
+        with pytest.raises(ValueError) as caught:
+            train(lambda x: x * w + 0 * w.log(), SGD([w], 0.125))
+        return str(caught.value)
+
+    X, options = np.array([1.0, 0.5, 1.5]), {"loss": "output", "epochs": 9, "batch_size": 2}
+    assert error_of(lambda f, sgd: fit(f, X, None, optimizer=sgd, **options)) == error_of(
+        lambda f, sgd: train_eagerly(lambda x, _: f(x), X, X, sgd, 9, 2)
+    )
+
+
+def test_a_steep_node_that_the_loss_does_not_use_does_no_harm():
+    w = Value(0.0)
+    fit(lambda x: [w.sqrt(), w * x][1], [2], None, loss="output", optimizer=SGD([w], 1), epochs=1)
+    assert w.data == -2
+
+
+def test_an_infinity_that_python_allows_is_predicted():
+    f = lambda x: (x * 1e308).log()  # noqa: E731
+    assert predict(f, [1, 10]).tolist() == [pytest.approx(f(Value(1.0)).data), math.inf]
+
+
 def test_a_penalty_computed_beforehand_is_refused():
     net = MLP(1, [1])
     penalty, optimizer = sum(p * p for p in net.parameters()), SGD(net.parameters(), 0.1)
@@ -275,6 +421,20 @@ def test_progress_goes_to_standard_error(capsys):
     fit(lambda x: w * x, [1], [0], progress=True, **options)
     out, err = capsys.readouterr()
     assert not out and "7/7" in err
+
+
+def test_the_progress_bar_leaves_a_seeded_run_alone():
+    script = """if True:
+        import random
+        from tinygrad221 import SGD, Value, fit
+        random.seed(0)
+        w = Value(1.0)
+        fit(lambda x: w * x, [1], [0], loss="squared", optimizer=SGD([w], 0.1), epochs=3,
+            progress=True)
+        print(random.random())
+    """  # in a new process, since rich also draws when it is imported
+    run = subprocess.run([sys.executable, "-c", script], capture_output=True, check=True)
+    assert float(run.stdout) == random.Random(0).random()
 
 
 @pytest.mark.parametrize(

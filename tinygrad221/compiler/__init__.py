@@ -5,7 +5,14 @@ programs   runs each bundle's rule on tracers, forward and backward
 tracers    a number that writes down what is done to it; `elementary` has its exp and log
 kernels    turns what a tracer wrote into vector loops
 assembly   LLVM's text, and the CPU that it is compiled for
-functions  `jit`; `captures` watches the weights that a function reads
+alarms     notices where Python would have raised an error
+functions  `jit`; `arguments` takes its numbers apart, and `tapes` lets it reuse machine code
+
+tracing    gets the graph, and refuses a function whose later calls might make another:
+  observing   draws, clocks and files, seen during a run; `identity` refuses == and lookups
+  captures    all that the function can reach; `holders` looks into objects, `names` into code
+  stand_ins   tells a log from state
+  type_tests  branches on the type of a number
 """
 
 from collections.abc import Callable
@@ -14,13 +21,13 @@ from typing import Any
 from tinygrad221.errors import needs_extra
 
 
-def jit(f: Callable[..., Any]) -> Callable[..., Any]:
+def jit(f: Callable[..., Any], *, frozen: bool = False) -> Callable[..., Any]:
     """`f` as machine code, which takes and returns plain numbers: `jit(value_and_grad(f))`.
 
-    `f` runs once, on `Value`s, for each shape of arguments. Weights that it reaches from outside
-    are read afresh on every call.
+    `f` is traced, on `Value`s, for each shape of arguments, and again when anything that it reaches
+    has changed. `frozen` promises that only the `data` of weights will, which saves that check.
     """
     with needs_extra("train"):
         from tinygrad221.compiler.functions import compile_on_demand
 
-    return compile_on_demand(f)
+    return compile_on_demand(f, frozen)

@@ -41,7 +41,7 @@ def bundle(
     bundles: dict[tuple[object, ...], Bundle] = {}
 
     def add(node: Value) -> Value:
-        rule = _rule_of(node)
+        rule = rule_of(node)
         operands = [alike(operand) for operand in _operands(node)]
         depths[node] = 1 + max(depths.get(x, 0) for operand in operands for x in operand)
         kinds = [(len(operand), operand[0] in depths) for operand in operands]
@@ -61,12 +61,12 @@ def bundle(
             return operand
         return [x if x in depths else copy_of(x) for x in operand]
 
-    for node in _needed(outputs, given):
+    for node in needed(outputs, given):
         add(node)
     return sorted(bundles.values(), key=lambda found: depths[found.nodes[0]])
 
 
-def _needed(outputs: Sequence[Value], given: Collection[Value]) -> list[Value]:
+def needed(outputs: Sequence[Value], given: Collection[Value]) -> list[Value]:
     wanted, needed = set(outputs), []
     for node in reversed(graph.inner_nodes(*reversed(outputs))):
         if node in wanted and node not in given:
@@ -83,7 +83,7 @@ def _operands(node: Value) -> list[Operand]:
     return [operands[:count] or (0,), operands[count:-1] or (0,), operands[-1:]]
 
 
-def _rule_of(node: Value) -> Rule:
+def rule_of(node: Value) -> Rule:
     if node._operation.rule is None:
         raise TypeError(
             f"The operation {node._op!r} has only a _backward closure, which cannot be compiled. "

@@ -2,168 +2,155 @@
 
 import functools
 import operator
-import random
 import struct
 import threading
 from collections.abc import Callable, Hashable, Iterator, Sequence
-from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
 
-from tinygrad221 import graph, rules, transforms
+from tinygrad221 import transforms
+from tinygrad221.compiler.alarms import risks_in, sound_alarm
+from tinygrad221.compiler.arguments import is_number, numbers_in, shape_of, with_items
 from tinygrad221.compiler.assembly import MEMORY
 from tinygrad221.compiler.captures import Captures
 from tinygrad221.compiler.memory import Floats
 from tinygrad221.compiler.programs import Program
+from tinygrad221.compiler.tapes import Tape
+from tinygrad221.compiler.tracing import trace
 from tinygrad221.engine import Value, compiling
-from tinygrad221.maths import as_number
-from tinygrad221.trees import Tree, flatten, is_array, map_parts, rebuild
+from tinygrad221.trees import Tree, flatten, is_array
 
 MAX_VERSIONS = 64  # of one function, one for each shape of arguments
-_FLOATS = frozenset({float, int})
-_NEVER_RAISE = frozenset({
-    rules.add, rules.subtract, rules.multiply, rules.negate, rules.identity, rules.dot,
-    rules.relu, rules.if_at_most, rules.quiet_power, rules.quiet_product,
-})  # fmt: skip
 
 
-@contextmanager
-def recording(*functions: object) -> Iterator[set[Value]]:
-    """Within this, looking at a `Value`'s number is an error, so no branch can be baked in.
-
-    Gives the nodes that the functions hold already. However those were made, their `.data` counts.
-    """
-    existing, draws = Captures(*functions).values, random.getstate()
-    token = compiling.set(True)
-    try:
-        yield existing
-    finally:
-        compiling.reset(token)
-    if random.getstate() != draws:
-        raise TypeError(
-            "Compiled code would use the same random number for ever. Draw it outside, and pass "
-            "it in as an argument, or as a column of X."
-        )
-
-
-def compile_on_demand(f: Callable[..., Any]) -> Callable[..., Any]:
-    versions: dict[Hashable, _Version] = {}
-    lock = threading.RLock()  # a version has one memory
+def compile_on_demand(f: Callable[..., Any], frozen: bool) -> Callable[..., Any]:
+    store = _Store()
 
     @functools.wraps(f)
     def call(*args: Any, **kwargs: Any) -> Tree:
         numbers: list[Any] = []
-        shape = _shape((args, kwargs) if kwargs else args, numbers), not kwargs
+        shape = shape_of((args, kwargs) if kwargs else args, numbers), not kwargs
         if compiling.get() or transforms.differentiating.get() or Value in map(type, numbers):
             return f(*args, **kwargs)  # a graph is wanted, which only `f` itself can extend
-        with lock:
-            version = versions.get(shape)
-            if version is None or not version.captures.unchanged():
-                if len(versions) >= MAX_VERSIONS:
-                    del versions[next(iter(versions))]
-                version = versions[shape] = _Version(f, args, kwargs)
+        with store.lock:
+            version = store.versions.get(shape) or store.versions.get(_typed(shape, numbers))
+            if version is None or not (frozen or version.captures.unchanged()):
+                store.versions.pop(shape, None)
+                version = _Version(f, args, kwargs, store.machines)
+                key = _typed(shape, numbers) if version.asks_for_types else shape
+                _remember(store.versions, key, version)
             return version.run(numbers)
 
     return call
 
 
-def _is_number(part: Any) -> bool:
-    return not isinstance(part, bool | np.bool_) and as_number(part) is not None
+class _Store:
+    """What one function has compiled. No watch on the function looks in here."""
+
+    def __init__(self) -> None:
+        self.versions: dict[Hashable, _Version] = {}
+        self.machines: dict[Hashable, _Machine] = {}
+        self.lock = threading.RLock()  # a version has one memory
 
 
-def _shape(tree: Tree, numbers: list[Any]) -> Hashable:
-    """All that the machine code depends on. The tree's numbers are added to `numbers`."""
-    if isinstance(tree, list | tuple):
-        if _FLOATS.issuperset(map(type, tree)):
-            numbers += tree
-            return type(tree), len(tree)
-        return type(tree), *[_shape(part, numbers) for part in tree]
-    if isinstance(tree, np.ndarray):
-        if tree.dtype.kind not in "biuf":
-            return tree.shape, _shape(flatten(tree), numbers)
-        numbers += tree.ravel().tolist()
-        return np.ndarray, tree.shape
-    if isinstance(tree, dict):
-        return dict, tuple(tree), _shape(list(tree.values()), numbers)
-    if isinstance(tree, Value):
-        numbers.append(Value(0))  # a mark that a graph is wanted
-    elif _is_number(tree):
-        numbers.append(tree)
-    else:  # a flag, a name or a model: part of the function
-        return repr(type(tree)), tree if isinstance(tree, Hashable) else id(tree)
-    return float
+def _typed(shape: Hashable, numbers: list[Any]) -> Hashable:
+    return shape, *map(type, numbers)
+
+
+def _remember(memory: dict[Hashable, Any], key: Hashable, item: Any) -> None:
+    memory[key] = item
+    if len(memory) > MAX_VERSIONS:
+        del memory[next(iter(memory))]
+
+
+class _Machine:
+    """The code of a tape. It reads even constants from memory, so it outlasts a change to them."""
+
+    def __init__(self, tape: Tape, inputs: Sequence[Value], count: int) -> None:
+        """The first `count` outputs are answers. The rest are computed only for their errors."""
+        outputs, leaves = tape.replay(inputs)
+        program = Program(outputs, inputs)
+        self.answers = program.memory.reserve(count + 1)
+        with program.code.function("run", MEMORY):
+            program.forward()
+            sound_alarm(program, risks_in(program), program.view(self.answers[-1:]), start=0)
+            if count:
+                found = program.view(program.addresses_of(program.outputs[:count]))
+                program.assign({program.view(self.answers[:-1]): found})
+        self.memory, self.run = program.memory, program.code.compile("run")
+        self.inputs = program.addresses_of(inputs)
+        self.leaves = {
+            k: program.addresses[x] for k, x in enumerate(leaves) if isinstance(x, Value)
+        }
 
 
 class _Version:
-    """`f`, compiled for one shape of arguments."""
+    """`f`, traced for one shape of arguments."""
 
     def __init__(
-        self, f: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]
+        self,
+        f: Callable[..., Any],
+        args: tuple[Any, ...],
+        kwargs: dict[str, Any],
+        machines: dict[Hashable, _Machine],
     ) -> None:
-        self.f, self.arguments = f, map_parts(_copy_of_array, (args, kwargs))
-        numbers: list[Any] = []
-        _shape(self.arguments, numbers)
-        inputs = [Value(float(number)) for number in numbers]
-        roots = f, *(x for x in flatten(self.arguments) if not _is_number(x))
-        with recording(*roots) as existing:
-            result = self._call_on(inputs)
-        if Captures(*(x for x in flatten(result) if not isinstance(x, Value))).values - existing:
+        self.f, self.keywords = f, list(kwargs)
+        arguments = [*args, *kwargs.values()]
+        self.arguments = with_items(arguments, numbers_in(arguments))
+        roots = f, *(x for x in flatten(arguments) if not is_number(x))
+        run, self.captures, self.asks_for_types = trace(self._call, arguments, roots, [arguments])
+        given = self.captures.values
+        others = Captures(x for x in flatten(run.result) if not isinstance(x, Value))
+        if others.values - given or others.unwatchable:
             raise TypeError("jit returns Values only from lists, tuples, dicts and arrays.")
-        self.captures = Captures(*roots)  # again, since `f` may have changed what it reaches
-        variable = self.captures.values.union(inputs)
-        outputs = [x if x in variable or graph.inputs(x) else x.data for x in _values_in(result)]
-        program = Program(outputs, inputs, given=existing)
-        answers = program.memory.reserve(len(outputs) + 1)
-        with program.code.function("run", MEMORY):
-            program.forward()
-            risky = [x for b in program.bundles if b.rule not in _NEVER_RAISE for x in b.nodes]
-            if risky:  # 0 × each is 0, unless one of them is inf or NaN
-                zeros = 0 * program.view(program.addresses_of(risky))
-                program.add_up(program.view(answers[-1:]), zeros, start=0)
-            if outputs:
-                found = program.view(program.addresses_of(program.outputs))
-                program.assign({program.view(answers[:-1]): found})
-        self.leaves, self.memory = program.leaves, program.memory.create()
-        self._run = functools.partial(program.code.compile("run"), self.memory.ctypes.data)
-        self._write_inputs = _writer(self.memory, program.addresses_of(inputs))
-        self._write_leaves = _writer(self.memory, program.addresses_of(self.leaves))
-        self._answers = self.memory[answers[0] : answers[-1] + 1]
-        self._build = _builder(result, iter(range(len(outputs))))
+        if run.changed_arguments:
+            raise TypeError(
+                "This function changes a list, dict or array that it is given, and compiled it "
+                "could not. Let it return the new numbers, or work on a copy."
+            )
+        tape = Tape([*run.outputs, *run.unused_risks(given)], run.inputs, given)
+        key = tape.structure(), len(run.outputs)
+        if key not in machines:
+            _remember(machines, key, _Machine(tape, run.inputs, len(run.outputs)))
+        self._load(machines[key], tape.leaves)
+        self._is_output = [isinstance(x, Value) for x in flatten(run.result)]
+        self._build = _builder(run.result, iter(range(len(run.outputs))))
 
-    def _call_on(self, inputs: Sequence[Value]) -> Tree:
-        remaining = iter(inputs)
+    def _call(self, *arguments: Tree) -> Tree:
+        count = len(arguments) - len(self.keywords)
+        keywords = dict(zip(self.keywords, arguments[count:], strict=True))
+        return self.f(*arguments[:count], **keywords)
 
-        def replace(part: Any) -> Any:
-            if isinstance(part, np.ndarray):
-                items = flatten(part.astype(float) if part.dtype == bool else part)
-                return rebuild(part, map(replace, items))
-            return next(remaining) if _is_number(part) else part
-
-        args, kwargs = map_parts(replace, self.arguments)
-        return self.f(*args, **kwargs)
+    def _load(self, machine: _Machine, leaves: Sequence[Any]) -> None:
+        self.memory = memory = machine.memory.create()
+        placed = {address: leaves[k] for k, address in machine.leaves.items()}
+        weights = {address: x for address, x in placed.items() if isinstance(x, Value)}
+        for address in placed.keys() - weights.keys():
+            memory[address] = placed[address]
+        self.weights, self._weights_at = list(weights.values()), np.array(list(weights))
+        self._write_inputs = _writer(memory, machine.inputs)
+        self._run = functools.partial(machine.run, memory.ctypes.data)
+        self._answers = memory[machine.answers[0] : machine.answers[-1] + 1]
 
     def run(self, numbers: list[Any]) -> Tree:
         self._write_inputs(*numbers)
-        if self.leaves:
-            self._write_leaves(*map(_number_of, self.leaves))
+        if self.weights:
+            self.memory[self._weights_at] = np.fromiter(map(_number_of, self.weights), float)
         self._run()
         if self._answers.item(-1) == 0:
             return self._build(self._answers)
         # Some node is inf or NaN. Only the engine can tell whether that is an error.
-        result = self._call_on([Value(float(number)) for number in numbers])
-        return self._build(np.array([x.data for x in _values_in(result)], dtype=float))
+        result = self._call(*with_items(self.arguments, [Value(float(x)) for x in numbers]))
+        return self._build(np.array(self._numbers_of(result), dtype=float))
 
-
-def _values_in(tree: Tree) -> list[Value]:
-    return [x for x in flatten(tree) if isinstance(x, Value)]
+    def _numbers_of(self, result: Tree) -> list[Any]:
+        """One for each output, though an `except` may now have given a plain number for it."""
+        pairs = zip(flatten(result), self._is_output, strict=True)
+        return [x.data if isinstance(x, Value) else x for x, is_output in pairs if is_output]
 
 
 _number_of = operator.attrgetter("_number")
-
-
-def _copy_of_array(part: Any) -> Any:
-    return part.copy() if isinstance(part, np.ndarray) else part
 
 
 def _writer(memory: Any, addresses: Sequence[int]) -> Callable[..., None]:

@@ -1,13 +1,16 @@
 """Driving the machine code. It runs in threads, so that Python stays free to notice Ctrl-C."""
 
+import math
+from bisect import bisect_left
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import suppress
 
 import numpy as np
 
 from tinygrad221.compiler.memory import Addresses, Floats
 from tinygrad221.optim import Optimizer
-from tinygrad221.training.objectives import Objective
+from tinygrad221.training.objectives import Task
 from tinygrad221.training.sharing import Board
 from tinygrad221.training.steps import compile_steps
 from tinygrad221.training.tiles import WORK_PER_CALL, start_memory
@@ -19,12 +22,11 @@ _ROWS_PER_STEP = 8  # the optimiser's step costs about as much as so many rows
 class Trainer:
     """Trains a copy of the weights. `hand_back` gives the model those of the last good epoch."""
 
-    def __init__(
-        self, objective: Objective, X: Floats, y: Floats, optimizer: Optimizer, batch: int | None
-    ) -> None:
-        self.optimizer, self.tables, self.count = optimizer, (X, y), len(X)
+    def __init__(self, task: Task, optimizer: Optimizer, batch: int | None) -> None:
+        self.optimizer, self.tables, self.count = optimizer, (task.X, task.y), len(task.X)
+        self.try_row = task.try_row
         self.batch = min(int(batch or self.count), self.count)
-        self.steps = steps = compile_steps(objective, optimizer, self.batch)
+        self.steps = steps = compile_steps(task.objective, optimizer, self.batch)
         weights = np.array(steps.program.addresses_of(optimizer.parameters))
         state = [addresses[weights - steps.weights[0]] for addresses in steps.state]
         self.kept = np.transpose([weights, *state])  # for each parameter, it and its state
@@ -36,13 +38,19 @@ class Trainer:
 
     def hand_back(self) -> None:
         optimizer, kept = self.optimizer, self.last_good[self.kept]
-        for parameter, weight in zip(optimizer.parameters, kept[:, 0].tolist(), strict=True):
-            parameter.data = weight
+        self._set_weights(kept[:, 0])
         optimizer.state = kept[:, 1:].tolist()
         optimizer.steps = int(self.last_good[self.steps.steps])
 
+    def _set_weights(self, weights: Floats) -> None:
+        for parameter, weight in zip(self.optimizer.parameters, weights.tolist(), strict=True):
+            parameter.data = weight
+
     def train(self, epochs: int, seed: int | None) -> Iterator[list[float]]:
-        """Yield the losses of a few epochs at a time. Stop early if one is not finite."""
+        """Yield the losses of a few epochs at a time. Stop early if one is not finite.
+
+        If Python would have raised an error in that epoch, as for log(0), that is raised.
+        """
         with ThreadPoolExecutor(max_workers=2) as pool:
             for orders in self._orders(epochs, seed):
                 if losses := self._attempt(pool, orders):
@@ -50,6 +58,7 @@ class Trainer:
                     continue
                 for order in orders:  # again, one by one, to find the epoch that went wrong
                     if not (losses := self._attempt(pool, order[None])):
+                        self._raise_as_python_would(pool, order)
                         return
                     yield losses
 
@@ -72,10 +81,26 @@ class Trainer:
         self.last_good = self.memory.copy()
         return list(losses.tolist())
 
+    def _raise_as_python_would(self, pool: ThreadPoolExecutor, order: Addresses) -> None:
+        """Find the first row whose loss is not finite, and let the engine compute it."""
+
+        def loss_of_first(count: int) -> float:
+            self.memory[:] = self.last_good
+            return float(self._run(pool, order[None, :count])[0]) if count else 0
+
+        counts = range(1, self.count + 1)
+        culprit = bisect_left(counts, True, key=lambda n: not math.isfinite(loss_of_first(n)))
+        loss_of_first(culprit - culprit % self.batch)  # for the weights that it met
+        weights = self.memory[self.kept[:, 0]]
+        if culprit < self.count and np.isfinite(weights).all():
+            self._set_weights(weights)
+            with suppress(OverflowError):  # which is divergence
+                self.try_row(int(order[culprit]))
+
     def _run(self, pool: ThreadPoolExecutor, orders: Addresses) -> Floats:
         losses, board = np.zeros(len(orders)), np.zeros(len(Board), dtype=np.int64)
         tables = [array.ctypes for array in (board, *self.tables, orders)]
-        sizes = len(orders), self.count, orders.strides[0] // orders.itemsize
+        sizes = *orders.shape, orders.strides[0] // orders.itemsize
         memory, other = self.memory.ctypes, self.other.ctypes
         try:
             jobs = [pool.submit(self.steps.epochs, memory, *tables, other, losses.ctypes, *sizes)]

@@ -23,7 +23,7 @@ class History:
         return f"<History of {len(self.losses)} epochs{trend}>"
 
 
-class DivergenceError(InputError, ArithmeticError):
+class DivergenceError(InputError, OverflowError):
     """The loss or a weight stopped being finite. `history` has the epochs before that."""
 
     def __init__(self, history: History, lr: float) -> None:
@@ -68,7 +68,7 @@ def fit(
         _require_count("batch_size", batch_size, least=1)
     if shuffle and seed is None:
         seed = random.getrandbits(64)
-    trainer = Trainer(*trace_loss(model, X, y, loss), optimizer, batch_size)
+    trainer = Trainer(trace_loss(model, X, y, loss, optimizer), optimizer, batch_size)
     history = History()
     try:
         with _progress_bar(epochs, sys.stderr.isatty() if progress is None else progress) as show:
@@ -100,6 +100,16 @@ def _progress_bar(epochs: int, wanted: bool) -> Iterator[Callable[[History], Non
     if not wanted:
         yield lambda history: None
         return
+    draws = random.getstate()
+    try:
+        with _rich_bar(epochs) as show:
+            yield show
+    finally:
+        random.setstate(draws)  # rich draws from it, and a seeded run must not depend on the bar
+
+
+@contextmanager
+def _rich_bar(epochs: int) -> Iterator[Callable[[History], None]]:
     from rich.console import Console
     from rich.progress import MofNCompleteColumn, Progress
 

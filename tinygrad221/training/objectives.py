@@ -1,24 +1,25 @@
 """What `fit` minimises: one row's loss as a graph, and the numbers to run through it."""
 
-import itertools
+import copy
+import functools
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from tinygrad221 import graph, rules
-from tinygrad221.compiler.functions import recording
+from tinygrad221 import maths
+from tinygrad221.compiler.holders import Attribute, Place
 from tinygrad221.compiler.memory import Floats
-from tinygrad221.conventions import LOSSES, require_choice, require_pairing
-from tinygrad221.engine import Value
+from tinygrad221.compiler.tracing import trace
+from tinygrad221.conventions import LOSSES, require_choice
+from tinygrad221.engine import Value, dot
 from tinygrad221.errors import InputError
-from tinygrad221.losses import loss_of
-from tinygrad221.nn import as_values
-from tinygrad221.training.tiles import as_array, columns_of
-
-_LINEAR = (None, rules.dot, rules.add, rules.subtract, rules.multiply, rules.negate)
-_READS = {"cross-entropy": "softmax", "binary-cross-entropy": "sigmoid"}
+from tinygrad221.nn import MLP, Layer, Neuron, as_values
+from tinygrad221.optim import SGD, Adam, Optimizer
+from tinygrad221.training.outputs import ACTIVATION_FOR, Outputs
+from tinygrad221.training.rows import as_array, examples, row_of, run_in_python
+from tinygrad221.trees import flatten
 
 
 class Objective(NamedTuple):
@@ -28,30 +29,86 @@ class Objective(NamedTuple):
     given: set[Value]  # nodes that were there before
 
 
+class Task(NamedTuple):
+    objective: Objective
+    X: Floats
+    y: Floats
+    try_row: Callable[[int], object]  # computes one row's loss in Python, for the errors it raises
+
+
 def trace_loss(
-    model: Callable[[Any], Any], X: Any, y: Any, loss: str | Callable[[Any, Any], Any]
-) -> tuple[Objective, Floats, Floats]:
-    """Run the model and the loss once, on the first row. Also gives X and y as tables."""
+    model: Callable[[Any], Any],
+    X: Any,
+    y: Any,
+    loss: str | Callable[[Any, Any], Any],
+    optimizer: Optimizer,
+) -> Task:
+    """Run the model and the loss on the first row. Also gives X and y as tables."""
     if not callable(loss):
         require_choice("loss", loss, LOSSES)
-    X = as_array(X, "X")
-    y = np.zeros(len(X)) if y is None and loss == "output" else as_array(y, "y")
-    if len(X) != len(y):
-        raise InputError(f"X has {len(X)} rows but y has {len(y)}.")
-    inputs = columns_of(X)
-    with recording(model, loss) as existing:
-        output = model(inputs.first_row)
-        if callable(loss):
-            targets = columns_of(y)
-            total, *others = as_values(loss(output, targets.first_row))
-            if others:
-                raise TypeError(f"The loss must be one number, not {len(others) + 1}.")
-        else:
-            outputs = as_values(output)
-            logits = _logits(loss, outputs)
-            targets = columns_of(_targets(loss, y, len(outputs)))
-            total = loss_of(loss, logits, outputs, targets.nodes)
-    return Objective(total, inputs.nodes, targets.nodes, existing), inputs.table, targets.table
+    rows = as_array(X, "X")
+    targets = np.zeros(len(rows)) if y is None and loss == "output" else as_array(y, "y")
+    if len(rows) != len(targets):
+        raise InputError(f"X has {len(rows)} rows but y has {len(targets)}.")
+    _require_steady_updates(optimizer)
+    moving = _moved_by(optimizer)
+    if callable(loss):
+
+        def row_loss(x: Any, target: Any) -> Value:
+            return _one_number(loss(model(x), target))
+
+        first = row_of([rows, targets], 0)
+        run, captures, _ = trace(row_loss, first, [model, loss], examples(X, y), moving)
+        inputs, nodes = run.inputs[: rows[0].size], run.inputs[rows[0].size :]
+        total = run.result
+    else:
+        run, captures, _ = trace(model, row_of([rows], 0), [model], examples(X), moving)
+        inputs, trained = run.inputs, set(optimizer.parameters)
+        is_network = type(model) in (MLP, Layer, Neuron)
+        outputs = Outputs(as_values(run.result), inputs, captures.values, trained, is_network)
+        loss_for = outputs.loss(loss)
+        targets = _targets(loss, targets, len(outputs.nodes))
+        nodes = as_values(flatten(targets[0]))
+        total = loss_for(nodes)
+
+        def row_loss(x: Any, target: Any) -> Value:
+            again = outputs._replace(nodes=as_values(model(x)), inputs=flatten(x))
+            return again.loss(loss)(flatten(target))
+
+    if risks := run.unused_risks(captures.values):  # make the loss NaN if one is not finite
+        total = maths.if_at_most(dot(risks, [0] * len(risks)), 0, total, math.nan)
+    objective = Objective(total, inputs, nodes, captures.values)
+    try_row = functools.partial(run_in_python, row_loss, [rows, targets])
+    return Task(objective, rows.reshape(len(rows), -1), targets.reshape(len(rows), -1), try_row)
+
+
+def _one_number(result: Any) -> Value:
+    total, *others = as_values(result)
+    if others:
+        raise TypeError(f"The loss must be one number, not {len(others) + 1}.")
+    return total
+
+
+def _moved_by(optimizer: Optimizer) -> Iterator[tuple[Place, Any]]:
+    """What a loop in Python would change between rows, besides the weights."""
+    for name in "steps", "state":
+        yield Place(vars(optimizer), name), getattr(optimizer, name)
+    grad = Attribute("grad")
+    for parameter in optimizer.parameters:
+        yield Place(parameter, grad), parameter.grad
+
+
+def _require_steady_updates(optimizer: Optimizer) -> None:
+    """A user's own optimiser is compiled too, so it may neither draw nor keep state elsewhere."""
+    if type(optimizer) in (SGD, Adam):
+        return
+    twin = copy.copy(optimizer)
+
+    def update(step: Value, grad: Value, state: list[Value]) -> Any:
+        return twin.update(twin.rates(step), grad, *state)
+
+    arguments = optimizer.steps + 1, 1.0, optimizer.state[0]
+    trace(update, arguments, [twin], moving=_moved_by(twin))
 
 
 def _targets(loss: str, y: Floats, width: int) -> Floats:
@@ -60,7 +117,7 @@ def _targets(loss: str, y: Floats, width: int) -> Floats:
         classes = y.reshape(-1, 1)
         _require(np.isin(classes, range(width)), y, f"a class from 0 to {width - 1}")
         return np.asarray(classes == np.arange(width), dtype=float)
-    if loss in _READS:
+    if loss in ACTIVATION_FOR:
         _require((y >= 0) & (y <= 1), y, f"a target from 0 to 1, as {loss} needs")
     return y
 
@@ -69,37 +126,3 @@ def _require(fine: Any, y: Floats, wanted: str) -> None:
     if not fine.all():
         row = np.argwhere(~fine)[0][0]
         raise InputError(f"y[{row}] is {y[row].tolist()}, which is not {wanted}.")
-
-
-def _logits(loss: str, outputs: list[Value]) -> list[Value]:
-    """What went into the last activation. It is read from the graph, so any model will do."""
-    activation, logits = _last_activation(outputs)
-    if activation == "linear" and (outputs[1:] or loss != "cross-entropy"):
-        activation = _READS.get(loss, activation)  # the outputs are the logits
-    require_pairing(loss, activation, len(outputs))
-    return logits
-
-
-def _last_activation(outputs: list[Value]) -> tuple[str, list[Value]]:
-    if logits := _operands(rules.sigmoid, outputs):
-        return "sigmoid", logits
-    exps = _operands(rules.divide, outputs) or _operands(rules.multiply, outputs)
-    if (shifted := _operands(rules.exp, exps)) and math.isclose(sum(y._number for y in outputs), 1):
-        is_shifted = _operands(rules.shift, _operands(rules.subtract, shifted, position=1))
-        return "softmax", _operands(rules.subtract, shifted) if is_shifted else shifted
-    curved = itertools.filterfalse(_is_linear, outputs)
-    return next((node._op for node in curved), "linear"), outputs
-
-
-def _is_linear(node: Value) -> bool:
-    rule = node._operation.rule
-    return rule in _LINEAR or (
-        rule is rules.divide and not isinstance(graph.operands(node)[1], Value)
-    )
-
-
-def _operands(rule: rules.Rule, nodes: Sequence[Value], position: int = 0) -> list[Value]:
-    """One operand of each node, if `rule` made them all. Otherwise nothing."""
-    if any(node._operation.rule is not rule for node in nodes):
-        return []
-    return as_values([graph.operands(node)[position] for node in nodes])

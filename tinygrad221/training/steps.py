@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from tinygrad221 import graph, rules
+from tinygrad221.compiler.alarms import risks_in, sound_alarm
 from tinygrad221.compiler.assembly import MEMORY
 from tinygrad221.compiler.memory import View
 from tinygrad221.compiler.programs import Program
@@ -144,6 +145,7 @@ class Steps:
         loss = program.view(program.addresses_of(program.outputs), program.rows)
         total = program.view([self.loss])
         program.add_up(total, seed * loss, start=total)
+        sound_alarm(program, risks_in(program, seen=program.outputs), total, start=total)
         distance = program.backward(seed)
         self.gradients = [address + distance for address in self.weights]
 

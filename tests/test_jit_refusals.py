@@ -1,0 +1,280 @@
+"""Draws, state and hidden branches are refused. What only looks like them is not."""
+
+import cProfile
+import random
+import sys
+
+import numpy as np
+import pytest
+from sources import load, number
+
+from tinygrad221 import MLP, SGD, Value, fit, grad, jit
+from tinygrad221.nn import Neuron
+from tinygrad221.training import predict
+
+ROWS = [1.0, 2.0, 3.0, 2.0, -1.0]
+
+
+def by_jit(scope):
+    return list(map(jit(scope["f"]), ROWS))
+
+
+def by_predict(scope):
+    return predict(scope["f"], ROWS).tolist()
+
+
+def by_fit(scope):
+    w, f = Value(0.0), scope["f"]
+    fit(lambda x: w * f(x), ROWS, None, loss="output", optimizer=SGD([w], 1), epochs=2)
+    return w.data
+
+
+def in_python(way, scope):
+    outputs = [number(scope["f"](x)) for x in ROWS * (2 if way is by_fit else 1)]
+    return -sum(outputs) / len(ROWS) if way is by_fit else outputs
+
+
+def program(setup, body):
+    return load("m = Box()", setup, "def f(x):\n    " + body.replace("\n", "\n    "))
+
+
+each_way = pytest.mark.parametrize("way", [by_jit, by_predict, by_fit])
+RANDOM, STATE, BRANCH = "random number", "depends on state", "branching"
+REFUSED = [
+    # Draws that nearly always repeat, so that comparing two runs would miss them.
+    ("", "return x * (random.random() < 0.9999)", RANDOM),
+    ("", "return x * (np.random.rand() < 0.9999)", RANDOM),
+    ("", "return x * (np.random.default_rng().random() < 0.9999)", RANDOM),
+    ("", "return x * (random.Random().random() < 0.9999)", RANDOM),
+    ("", "return x * (secrets.randbelow(10000) > 0)", RANDOM),
+    ("m.rng = np.random.default_rng(0)", "return x * (m.rng.random() < 0.9999)", RANDOM),
+    ("m.rng = np.random.RandomState(0)", "return x * m.rng.binomial(1, 0.9999)", RANDOM),
+    ("m.rng = random.Random(0)", "return x * (m.rng.random() < 0.9999)", RANDOM),
+    ("draw = random.Random(0).random", "return x * (draw() < 0.9999)", RANDOM),
+    ("draw = np.random.default_rng(0).random", "return x * (draw() < 0.9999)", RANDOM),
+    ("", "return x * (time.time() > 0)", "clock"),
+    ("", "return x * datetime.date.today().year", "clock"),
+    ("", "with open(os.__file__) as file: return x * len(file.readline())", "file"),
+    ("import pathlib", "return x * len(pathlib.Path(os.__file__).read_bytes())", "file"),
+    ("m.h = 0", "m.h = m.h + x; return m.h", STATE),
+    ("m.h = Value(0.0)", "m.h = m.h + x; return m.h", STATE),
+    ("total = [0]", "total[0] += x; return total[0]", STATE),
+    ("m.mean = 0", "m.mean = 0.9 * m.mean + 0.1 * x; return x", STATE),
+    ("m.last = 0", "y, m.last = x - m.last, x; return y", STATE),
+    ("m.first = None", "if m.first is None: m.first = x\nreturn x - m.first", STATE),
+    ("m.new = True", "y, m.new = x * (2 if m.new else 1), False; return y", STATE),
+    ("m.n = 0", "m.n += 1; return x * (2 if m.n == 50 else 1)", "`n`"),
+    ("n = 0", "global n; n += 1; return x * (1 + n // 50)", "`n`"),
+    ("Box.n = 0", "Box.n += 1; return x * min(50 // Box.n, 1)", "`n`"),
+    ("m.n = np.zeros(1)", "m.n[0] += 1; return x * (m.n[0] < 50)", STATE),
+    ("m.n = 0", "m.n += 1\ntry: return x * (m.n < 50)\nexcept Exception: return x * 1", STATE),
+    ("m.n = m.epoch = 0", "y = x + m.epoch; m.n += 1; m.epoch = m.n // 50; return y", STATE),
+    ("log = []", "log.append(x); return log[-50] if len(log) >= 50 else x", STATE),
+    ("log = [0] * 50", "log.append(x); return x + log[-50]", STATE),
+    ("q = collections.deque([0] * 50)", "q.append(x); return x + q.popleft()", STATE),
+    ("q = [0] * 50", "q.append(x); return x + q.pop(0)", STATE),
+    ("q = [2] + [1] * 50", "return x * q.pop()", STATE),
+    ("k, m.n = functools.lru_cache(8)(abs), 0", "m.n += 1; return x * (k(m.n) < 50)", STATE),
+    ("it = iter([1] * 50 + [2])", "return x * next(it)", "`it`"),
+    ("it = itertools.cycle([1] * 50 + [2])", "return x * next(it)", STATE),
+    ("step = (k // 50 for k in range(99)).__next__", "return x + step()", STATE),
+    ("k = contextvars.ContextVar('k', default=1)", "return x * k.get()", "cannot be watched"),
+    ("own = threading.local(); own.k = 1", "return x * own.k", "cannot be watched"),
+    ("", "return x if x == 2 * x - 2 else -x", BRANCH),
+    ("", "return x if x != x * x else -x", BRANCH),
+    ("w = Value(2.0)", "return x if w == x else -x", BRANCH),
+    ("", "return x if x in {1, 2} else -x", BRANCH),
+    ("", "return x if x + 1 in [2 * x] else -x", BRANCH),
+    ("", "return x * {1: 5.0}.get(x, 1.0)", BRANCH),
+    ("", "return x * {(1, 'a'): 5.0}.get((x - 1, 'a'), 1.0)", BRANCH),
+    ("", "return x * len({x, x * x})", BRANCH),
+    ("", "return x * (np.array([x]) == np.array([x * x])).sum()", BRANCH),
+    ("", "return x * (np.ones(1) * x == [x * x]).sum()", BRANCH),
+    ("", "return x if isinstance(x, float) else -x", BRANCH),
+    ("", "return x if isinstance(x + 1, numbers.Real) else x * x", BRANCH),
+    ("", "return x if type(x) is float else -x", BRANCH),
+    ("", "return x if np.isscalar(x) else -x", BRANCH),
+    ("", "match x:\n    case float(): return x\nreturn -x", BRANCH),
+    ("g = functools.singledispatch(abs); g.register(float, operator.neg)", "return g(x)", BRANCH),
+    ("", "try: return 1 / (x - 1)\nexcept ZeroDivisionError: return x", BRANCH),
+    ("", "try: return max(x, 0)\nexcept TypeError: return x", BRANCH),
+]  # fmt: skip
+ACCEPTED = [
+    ("m.log = []", "m.log.append(2 * x); return 2 * x"),
+    ("m.log = []", "m.log.append(2 * x); return m.log[-1]"),
+    ("m.log = []", "m.log += [x]; return x"),
+    ("m.log = collections.deque([0] * 3, maxlen=3)", "m.log.append(x); return x"),
+    ("m.log = {'x': []}", "m.log['x'].append(x); return x"),
+    ("m.log = set(); w = Value(2.0)", "m.log.add(w * x); return w * x"),
+    ("m.log, m.n = {}, 0", "m.n += 1; m.log[m.n] = x; return x"),
+    ("note = [].append", "note(x); return x"),
+    ("def note(x, log=[]): log.append(x)", "note(x); return x"),
+    ("note = functools.partial(lambda log, x: log.append(x), [])", "note(x); return x"),
+    ("", "with open(os.devnull, 'a') as file: print(x, file=file)\nreturn x"),
+    ("m.file = io.StringIO()", "print(x, file=m.file); return x"),
+    ("log = logging.getLogger('model')", "log.warning('got %s', x); return x"),
+    ("ids, log = itertools.count(), []", "log.append((next(ids), x)); return x"),
+    ("m.n = 0", "m.n += 1; print(f'call {m.n}'); return x"),
+    ("Box.n = 0", "Box.n += 1; return x"),
+    ("m.n = collections.Counter()", "m.n['calls'] += 1; return x"),
+    ("m.n = np.zeros(1)", "m.n += 1; return x"),
+    ("", "m.last = x * x; return m.last"),
+    ("class A: __slots__ = 'last',\na = A()", "a.last = x * x; return a.last + 1"),
+    ("m.parts = []", "m.parts.clear(); m.parts.append(x * x); return m.parts[-1]"),
+    ("m.parts = np.zeros(2, object)", "m.parts[:] = x, x * x; return m.parts.sum()"),
+    ("m.w = None", "if m.w is None: m.w = Value(random.Random(0).random())\nreturn m.w * x"),
+    ("k = functools.cache(lambda n: n + 1)", "return x * k(1) * k(2)"),
+    ("", "return collections.namedtuple('Row', 'a')(x).a * eval('2')"),
+    ("k = functools.lru_cache(8)(lambda n: n + 1)", "return x * k(1) * k(2)"),
+    ("import rich", "rich.print(x); return x"),
+    ("m.lock = threading.Lock()", "with m.lock: return x * 2"),
+    ("m.rng, m.it = random.Random(), iter([1])", "return x * 2"),
+    ("m.on = False", "return x * random.random() if m.on else x"),
+    ("", "return x * random.Random(0).random() * np.random.default_rng(0).random()"),
+    ("", "return (x if isinstance(x, Value) else Value(x)).tanh()"),
+    ("", "return (Value(x) if isinstance(x, (int, float)) else x).tanh()"),
+    ("", "return sum(x if isinstance(x, list) else [x])"),
+    ("a, b = Value(2.0), Value(2.0)", "return x * {a: 3, b: 4}[b] * (a != b) * (a in [b, a])"),
+    ("import abc\nclass A(abc.ABC): k = 2\na = A()", "return x * a.k * isinstance(a, A)"),
+]  # fmt: skip
+
+
+@each_way
+@pytest.mark.parametrize(("setup", "body", "cause"), REFUSED, ids=[row[1] for row in REFUSED])
+def test_refused(way, setup, body, cause):
+    with pytest.raises(TypeError, match=cause):
+        way(program(setup, body))
+
+
+@each_way
+@pytest.mark.parametrize(("setup", "body"), ACCEPTED, ids=[row[1] for row in ACCEPTED])
+def test_accepted(way, setup, body):
+    assert way(program(setup, body)) == pytest.approx(in_python(way, program(setup, body)))
+
+
+def test_all_that_was_hidden_is_put_back():
+    scope = program("log = m.log = []; m.n = m.tens = 0", "m.log.append(x); m.n += 1; return x")
+    by_jit(scope)
+    m = scope["m"]
+    assert m.log is scope["log"] and m.n == len(m.log) == 2
+    exec("def f(x): m.n += 1; m.tens = m.n // 10; return x", scope)
+    with pytest.raises(TypeError):
+        by_jit(scope)
+    assert (m.n, m.tens) == (4, 0)
+    assert Value.__hash__ is object.__hash__ and sys.getprofile() is None
+
+
+def test_a_type_test_is_judged_for_each_type_of_argument():
+    def f(x, k):
+        return x.exp() * (2 if isinstance(k, int) else 3)
+
+    compiled = jit(f)
+    assert compiled(0.0, 1.5) == f(Value(0.0), 1.5).data
+    with pytest.raises(TypeError, match="branching on a type"):
+        compiled(0.0, 1)
+
+
+@pytest.mark.parametrize(
+    "weight", [lambda t: {1: 5.0}.get(t, 1.0), lambda t: 5.0 if isinstance(t, int) else 1.0]
+)
+def test_a_loss_may_not_branch_on_its_target(weight):
+    w = Value(1.0)
+    options = {"loss": lambda y, t: weight(t) * (y - t) ** 2, "optimizer": SGD([w], 0.1)}
+    with pytest.raises(TypeError, match="branching"):
+        fit(lambda x: w * x, [1, 2], [0.5, 1], epochs=1, **options)
+
+
+@pytest.mark.parametrize("read", ["optimizer.steps", "w.grad", "optimizer.state[0][0]"])
+def test_fit_refuses_a_model_that_reads_what_training_changes(read):
+    scope = load(
+        "w = Value(1.0); optimizer = SGD([w], 0.1, momentum=0.5)",
+        f"def f(x): return w * x * (1 + {read})",
+        "def g(x): return w * x * (1 + optimizer.lr)",
+    )
+    options = {"loss": "output", "optimizer": scope["optimizer"], "epochs": 1}
+    with pytest.raises(TypeError, match=STATE):
+        fit(scope["f"], [1], None, **options)
+    assert fit(scope["g"], [1], None, **options).losses == [1.1]
+
+
+@pytest.mark.parametrize("factor", ["np.random.rand()", "next(self.factors)", "0.5"])
+def test_an_optimiser_of_ones_own_is_held_to_the_same_rule(factor):
+    scope = load(f"""
+        class Mine(SGD):
+            factors = itertools.cycle([1, 1, 1, 0.5])
+            def update(self, rates, grad):
+                return (-rates[0] * grad * {factor},)
+        w = Value(1.0)
+        def train():
+            fit(lambda x: w * x, [1], None, loss="output", optimizer=Mine([w], 1), epochs=3)
+    """)
+    if factor == "0.5":
+        scope["train"]()
+        assert scope["w"].data == 1 - 3 * 0.5
+    else:
+        with pytest.raises(TypeError, match=RANDOM):
+            scope["train"]()
+
+
+def test_a_method_put_into_our_own_classes_is_looked_at_too(monkeypatch):
+    net = MLP.from_weights([[[2.0]]], activation="linear", output="linear")
+    compiled, call, draw = jit(net), Neuron.__call__, random.Random(0)
+    assert compiled([1.0]) == 2
+    monkeypatch.setattr(Neuron, "__call__", lambda self, x: 3 * call(self, x))
+    assert compiled([1.0]) == predict(net, [[1.0]]) == net([1.0]).data == 6
+    monkeypatch.setattr(Neuron, "__call__", lambda self, x: call(self, x) * (draw.random() < 2))
+    with pytest.raises(TypeError, match=RANDOM):
+        predict(net, [[1.0]])
+
+
+def test_a_row_that_would_act_otherwise_as_an_array_is_refused():
+    X = [[1.0, 2.0], [3.0, 4.0]]
+    with pytest.raises(TypeError, match="arrive as lists"):
+        predict(lambda x: (2 * x)[0], np.array(X))
+    assert predict(lambda x: (2 * x)[0], X).tolist() == [(2 * x)[0] for x in X]
+    assert predict(lambda x: (2 * np.array(x))[0], np.array(X)).tolist() == [2, 6]
+
+
+def test_printing_to_a_notebook_is_no_state(monkeypatch):
+    scope = load("""
+        class Stream:
+            def write(self, text):
+                global last
+                last, self.idle = time.time(), time.time() - globals().get("last", 0)
+    """)
+    monkeypatch.setattr(sys, "stdout", scope["Stream"]())
+    assert jit(lambda x: print(x) or 2 * x)(1.0) == 2
+
+
+def test_changing_an_argument_is_refused():
+    def add_to(total, x):
+        total[0] += x
+        return total[0]
+
+    with pytest.raises(TypeError, match="changes a list"):
+        jit(add_to)([0.0], 1.0)
+    assert jit(lambda total, x: add_to(list(total), x))([2.0], 1.0) == 3
+
+
+def test_an_error_that_no_output_needs_is_still_raised():
+    slope = grad(lambda x: x.log())
+    compiled = jit(slope)
+    assert compiled(2.0) == slope(2.0)
+    for f in slope, compiled, lambda x: predict(slope, [2.0, x]):
+        with pytest.raises(ValueError, match=r"log\(-1.0\)"):
+            f(-1.0)
+
+
+def test_an_error_that_is_caught_later_gives_what_python_gives():
+    f = program("", "try: return 1 / (x - 2)\nexcept ZeroDivisionError: return 0")
+    assert by_jit(f) == by_predict(f) == in_python(by_jit, f)
+
+
+def test_a_profiler_carries_on():
+    def after():
+        pass
+
+    with cProfile.Profile() as profile:
+        jit(lambda x: x + 1)(1.0)
+        after()
+    assert after.__code__ in [entry.code for entry in profile.getstats()]

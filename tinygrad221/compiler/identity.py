@@ -1,0 +1,42 @@
+"""Nodes compare and hash by identity, so `x == y` and `x in {1, 2}` would be false for ever."""
+
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+from tinygrad221 import arrays, engine, graph
+from tinygrad221.compiler.holders import is_ours
+from tinygrad221.engine import Value, compiling
+
+
+@contextmanager
+def without_identity(inputs: Sequence[Value]) -> Iterator[None]:
+    """Refuse both for a node made of `inputs` alone, where plain Python would have a number."""
+    kind: Any = Value
+    own_hash, own_equality, numbers = kind.__hash__, kind.__eq__, set(map(id, inputs))
+
+    def require_node(what: str, *operands: object) -> None:
+        caller = sys._getframe(2).f_globals.get("__name__", "")
+        if not compiling.get() or (is_ours(caller) and caller != arrays.__name__):
+            return
+        for x in operands:
+            if isinstance(x, Value) and numbers.issuperset(
+                id(node) for node in graph.nodes(x) if not graph.inputs(node)
+            ):
+                engine._refuse(what)
+
+    def checked_hash(self: Value) -> Any:
+        require_node("Looking a number up in a dict or a set, which is branching,", self)
+        return own_hash(self)
+
+    def checked_equality(self: Value, other: object) -> Any:
+        require_node("Comparing numbers with == or `in`, which is branching,", self, other)
+        return own_equality(self, other)
+
+    # Only meanwhile, since a __hash__ written in Python would slow every other use of the engine.
+    kind.__hash__, kind.__eq__ = checked_hash, checked_equality
+    try:
+        yield
+    finally:
+        kind.__hash__, kind.__eq__ = own_hash, own_equality

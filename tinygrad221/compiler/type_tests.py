@@ -1,0 +1,107 @@
+"""`isinstance(k, int)` is false of a node, and Python lets no object notice that it was asked.
+
+Often that is harmless, as in `x if isinstance(x, Value) else Value(x)`. So code that asks for
+types is tried on plain numbers too, and must give the same.
+"""
+
+import dis
+import itertools
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+
+import numpy as np
+
+from tinygrad221.compiler.arguments import is_number, numbers_in, with_items, with_nodes
+from tinygrad221.compiler.observing import Observer
+from tinygrad221.compiler.stand_ins import Needed
+from tinygrad221.engine import Value
+from tinygrad221.maths import Number
+from tinygrad221.trees import Tree, flatten
+
+_QUESTIONS = frozenset({
+    "isinstance", "type", "__class__", "hasattr", "getattr", "isscalar", "dtype", "str", "repr",
+    "AttributeError", "TypeError", "Exception",
+})  # fmt: skip
+_SHIFTS = 0, 1, -3, 40, -40  # at one point alone, two branches may happen to agree
+
+
+def asks_for_types(observer: Observer) -> bool:
+    return observer.dispatched or any(
+        not _QUESTIONS.isdisjoint(code.co_names) or dis.opmap["MATCH_CLASS"] in code.co_code[::2]
+        for code, _ in observer.code
+    )
+
+
+def require_blindness_to_types(
+    f: Callable[..., Tree],
+    arguments: Sequence[Tree],
+    examples: Iterable[Sequence[Tree]],
+    weights: Collection[Value],
+    asks: bool,
+) -> None:
+    """`f` must not tell `arguments`, as nodes, from the `examples` that plain Python would get.
+
+    Unless it `asks`, only their containers can matter: `2 * row` repeats a list, not an array.
+    """
+    for example in examples if asks else itertools.islice(examples, 1):
+        if not asks and _containers(example) == _containers(arguments):
+            continue
+        for shift in _SHIFTS if asks else [1]:
+            numbers = [_plus(x, shift * (1 + k % 3)) for k, x in enumerate(numbers_in(example))]
+            traced, plain = with_items(arguments, numbers), with_items(example, numbers)
+            with _nudged(weights, shift / 100):
+                expected = _outcome(f, with_nodes(traced)[0])
+                outcomes = (_outcome(f, variant) for variant in _variants(plain, asks))
+                agrees = all(_agree(expected, outcome) for outcome in outcomes)
+            if not agrees:
+                raise TypeError(
+                    "This code gives another result for a plain number than for a Value, or for "
+                    "an array than for a list. That is branching on a type, which is not possible "
+                    "under jit. Choose outside, or by a string or a boolean argument. "
+                    "Rows of X arrive as lists: for an array, write np.array(x)."
+                )
+
+
+def _containers(arguments: Sequence[Tree]) -> list[bool]:
+    return [isinstance(x, np.ndarray) for x in arguments]
+
+
+def _plus(x: Number, shift: int) -> Number:
+    return x + (np.int64(shift) if isinstance(x, np.generic) else shift)  # a uint8 would overflow
+
+
+def _variants(plain: Sequence[Tree], asks: bool) -> Iterator[Sequence[Tree]]:
+    """Many functions need nodes for some arguments, so each is also tried as the only plain one."""
+    yield with_nodes(plain)[0]
+    if asks:
+        yield with_items(plain, numbers_in(plain))
+        for position in range(len(plain)) if plain[1:] else ():
+            yield [x if k == position else with_nodes(x)[0] for k, x in enumerate(plain)]
+
+
+def _agree(a: list[float] | None, b: list[float] | None) -> bool:
+    if a is None or b is None:
+        return True
+    return len(a) == len(b) and np.allclose(a, b, 1e-6, 1e-9, equal_nan=True)
+
+
+@contextmanager
+def _nudged(weights: Collection[Value], distance: float) -> Iterator[None]:
+    """Weights often start at 0, where any two branches agree."""
+    before = {weight: weight._number for weight in weights}
+    try:
+        for weight in weights:
+            weight._number += distance
+        yield
+    finally:
+        for weight, number in before.items():
+            weight._number = number
+
+
+def _outcome(f: Callable[..., Tree], arguments: Sequence[Tree]) -> list[float] | None:
+    try:
+        with np.errstate(all="ignore"):
+            parts = [x._number if isinstance(x, Value) else x for x in flatten(f(*arguments))]
+        return [float(x) for x in parts if is_number(x) or isinstance(x, bool)]
+    except (Needed, Exception):  # such as x.exp() on a float: there is nothing to disagree with
+        return None
