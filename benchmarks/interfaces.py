@@ -19,6 +19,9 @@ from tinygrad221.training import predict
 jax.config.update("jax_enable_x64", True)
 
 
+KINDS_OF_CALL = {False: "a call", True: "frozen"}
+
+
 def rosenbrock(x):
     return sum(100 * (b - a * a) ** 2 + (1 - a) ** 2 for a, b in pairwise(x))
 
@@ -47,17 +50,37 @@ def points() -> None:
     for size in (2, 30):
         x = np.linspace(-1, 2, size)
         for ours, theirs in (value_and_grad, jax.value_and_grad), (hessian, jax.hessian):
-            contenders = {
-                "ours": jit(ours(rosenbrock)),
-                "JAX": jitted_by_jax(theirs(rosenbrock_of_array)),
-            }
-            race(f"jit({ours.__name__}), {size} variables, a call", contenders, x, calls=2000)
+            by_jax = jitted_by_jax(theirs(rosenbrock_of_array))
+            for frozen, kind in KINDS_OF_CALL.items():
+                contenders = {"ours": jit(ours(rosenbrock), frozen=frozen), "JAX": by_jax}
+                race(f"jit({ours.__name__}), {size} variables, {kind}", contenders, x, calls=2000)
     by_torch = functools.partial(torch.autograd.functional.hessian, rosenbrock_of_array)
     contenders = {
         "ours": hessian(rosenbrock),
         "PyTorch": lambda x: by_torch(torch.from_numpy(x)).numpy(),
     }
     race("hessian without jit, 30 variables", contenders, x, calls=5)
+
+
+def watching() -> None:
+    """What the check costs, which grows with all that the function can reach."""
+    net, table = MLP(2, [16, 16, 1]), np.ones(100_000)
+    functions = {"2-16-16-1": net, "100,000 numbers reached": lambda x: x[0] * table[0]}
+    for name, f in functions.items():
+        calls = {
+            kind: functools.partial(jit(f, frozen=frozen), [1.0, 2.0])
+            for frozen, kind in KINDS_OF_CALL.items()
+        }
+        for kind, seconds in best_times(calls, calls=500).items():
+            report(f"jit, {name}, {kind}", seconds)
+    scale = [1.0]
+    scaled = jit(lambda x: scale[0] * net(x))
+
+    def after_a_change() -> None:
+        scale[0] += 1
+        scaled([1.0, 2.0])
+
+    time_alone("jit, 2-16-16-1, after a number changed", after_a_change, rounds=5)
 
 
 def predictions() -> None:
@@ -102,6 +125,7 @@ def tables() -> None:
 
 def run() -> None:
     points()
+    watching()
     predictions()
     repeated_fits()
     tables()
