@@ -20,6 +20,8 @@ _PASS_IT_ON = frozenset({
 
 def may_raise(node: Value) -> bool:
     rule = node._operation.rule
+    if rule is rules.divide:
+        return isinstance(graph.operands(node)[1], Value)  # a constant 0 raised in the tracing
     return rule not in _NEVER_RAISE and not isinstance(rule, rules.PowerDerivative)
 
 
