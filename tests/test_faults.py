@@ -27,6 +27,11 @@ def test_the_first_gradient():
     assert "sqrt(0.0)" in str(fault)
 
 
+def test_an_overflow_that_spoils_only_the_gradients():
+    large = Value(1e200) * 1e200
+    assert first_non_finite((large * Value(1.0)).tanh()).node is large
+
+
 def test_a_gradient_that_overflows():
     x = Value(1e-300)
     assert "overflowed" in str(first_non_finite(x * 1e200 * 1e200))

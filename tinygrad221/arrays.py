@@ -17,6 +17,7 @@ _WITHOUT_COMPARING = {
     "minimum": np.frompyfunc(maths.minimum, 2, 1, identity=None),
     "clip": np.frompyfunc(lambda x, low, high: maths.minimum(maths.maximum(x, low), high), 3, 1),
 }
+_REFLECTED = {np.add: "__radd__", np.subtract: "__rsub__", np.multiply: "__rmul__"}
 
 
 class ValueArray(np.ndarray):
@@ -37,8 +38,10 @@ def of(result: Any) -> Any:
 
 def apply(ufunc: Any, method: str, *operands: Any, **options: Any) -> Any:
     """One of NumPy's elementwise functions, or its reduction."""
-    if isinstance(operands[0], np.generic) and not options:  # one number, as in y[k] * value
-        operands = (operands[0].item(), *operands[1:])
+    # One of NumPy's numbers on the left, as in y[k] * value, needs no array.
+    is_single = not options and not isinstance(operands[-1], np.ndarray)
+    if is_single and ufunc in _REFLECTED and isinstance(operands[0], np.generic):
+        return getattr(operands[1], _REFLECTED[ufunc])(operands[0].item())
     operands = tuple(map(_ordinary, operands))
     if "out" in options:
         options["out"] = tuple(map(_ordinary, options["out"]))

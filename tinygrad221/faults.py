@@ -37,9 +37,12 @@ def first_non_finite(root: Value) -> Fault | None:
     first = next((node for node in reversed(nodes) if node in harmful), None)
     if first is None:
         return None
-    for reader in reversed(nodes):
-        for source, slope in _open_edges(reader) if grads[reader] is not SHUT else ():
+    readers = (node for node in reversed(nodes) if grads[node] is not SHUT)
+    for reader in readers:
+        for source, slope in _open_edges(reader):
             if source is first and not is_finite(slope):
+                if not is_finite(reader.data):  # it began on the way forward after all
+                    return _first_value(reader)
                 cause = f"the slope of {_named(reader)} toward it is {slope}"
                 return Fault(first, "gradient", grads[first], cause)
     return Fault(first, "gradient", grads[first], "finite slopes overflowed on the way back")

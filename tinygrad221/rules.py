@@ -6,6 +6,7 @@ gives higher derivatives) and the compiler's tracer alike.
 """
 
 import functools
+import math
 import operator
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -44,7 +45,10 @@ def negate(x: Number) -> Result:
 
 
 def power(x: Number, n: Number) -> Result:
-    return maths.power(x, n), _TOWARD_BASE.at(x, n), _TOWARD_EXPONENT.at(x, n)
+    y = maths.power(x, n)
+    if type(x) in PLAIN and type(n) in PLAIN and 0 < x < math.inf:  # there is no limit to take
+        return y, n and n * maths.quiet_power(x, n - 1), y * math.log(x)
+    return y, _TOWARD_BASE.at(x, n), _TOWARD_EXPONENT.at(x, n)
 
 
 def fixed_power(x: Number, n: Number) -> Result:
