@@ -9,9 +9,7 @@ import array, collections, contextvars, ctypes, dataclasses, datetime, enum, fun
 import itertools, logging, math, numbers, operator, os, random, secrets, threading, time, types
 import weakref
 import numpy as np
-from tinygrad221 import *
-from tinygrad221.losses import softmax
-from tinygrad221.nn import Module
+from tinygrad221 import MLP, SGD, Value, fit, jit, primitive
 
 class Box:
     def __init__(self, **attributes):
