@@ -172,6 +172,8 @@ def test_a_type_test_is_judged_for_each_type_of_argument():
     assert compiled(0.0, 1.5) == f(Value(0.0), 1.5).data
     with pytest.raises(TypeError, match="branching on a type"):
         compiled(0.0, 1)
+    with pytest.raises(TypeError, match="branching on a type"):
+        jit(lambda k: "whole" if isinstance(k, int) else "real")(1)
 
 
 @pytest.mark.parametrize(

@@ -148,7 +148,7 @@ def _are_alike(runs: Sequence[Run], given: set[Value]) -> bool:
 def _require_no_outside(observer: Observer) -> None:
     if observer.outside:
         raise TypeError(
-            f"This code {observer.outside}, and compiled it would use the same one for ever. "
+            f"This code {observer.outside}, and compiled it would keep one result for ever. "
             "Do that outside, and pass the numbers in as arguments, or as columns of X."
         )
     if observer.met_error:
@@ -160,7 +160,9 @@ def _require_no_outside(observer: Observer) -> None:
 
 def _refuse_state(hidden: Sequence[tuple[Place, Any]]) -> NoReturn:
     names = dict.fromkeys(_describe(place, part) for place, part in hidden)
-    suspects = f" It changes, or cannot be watched in, {', '.join(list(names)[:5])}." * bool(names)
+    suspects = (
+        f" What changes, or cannot be watched: {', '.join(list(names)[:5])}." if names else ""
+    )
     raise TypeError(
         "This code depends on state or on a random number that may differ from call to call, and "
         f"compiled it would repeat one call for ever.{suspects} Pass such numbers in as arguments "

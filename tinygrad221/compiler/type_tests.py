@@ -102,6 +102,7 @@ def _outcome(f: Callable[..., Tree], arguments: Sequence[Tree]) -> list[float] |
     try:
         with np.errstate(all="ignore"):
             parts = [x._number if isinstance(x, Value) else x for x in flatten(f(*arguments))]
-        return [float(x) for x in parts if is_number(x) or isinstance(x, bool)]
+        words = [float(hash(x)) for x in parts if isinstance(x, str)]
+        return [float(x) for x in parts if is_number(x) or isinstance(x, bool)] + words
     except (Needed, Exception):  # such as x.exp() on a float: there is nothing to disagree with
         return None
