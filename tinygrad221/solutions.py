@@ -9,9 +9,10 @@ from functools import cached_property
 from tinygrad221.errors import InputError
 from tinygrad221.files import PathLike
 from tinygrad221.problems import Problem, as_problem
+from tinygrad221.problems.problem import MAX_DECIMALS
 from tinygrad221.views import Printable, worked
 from tinygrad221.views.document import Block
-from tinygrad221.workings import MAX_DECIMALS, Working
+from tinygrad221.workings import Working
 
 
 class Solution(Printable):

@@ -8,9 +8,8 @@ from tinygrad221.agreement import Pair, pair_up
 from tinygrad221.errors import InputError
 from tinygrad221.numerals import is_typed, rounded
 from tinygrad221.problems import Problem
+from tinygrad221.problems.problem import MAX_DECIMALS
 from tinygrad221.witness import Plan, evaluate
-
-MAX_DECIMALS = 30
 
 
 @dataclass(frozen=True, slots=True)

@@ -18,8 +18,9 @@ from tinygrad221.problems.sources import read_keys
 MAX_PARAMETERS, MAX_STEPS = 50_000, 100_000
 MAX_WORK = 2_000_000  # parameters × samples in a step × steps
 MAX_STEP_WORK = 200_000  # parameters × samples in a step
+MAX_DECIMALS = 30
 _SHOWN_MISTAKES = 50
-_COMMON_KEYS = ["title", "learning_rate", "momentum", "steps", "names"]
+_COMMON_KEYS = ["title", "learning_rate", "momentum", "steps", "names", "decimals", "ask"]
 _RATE_NAMES = ["learning_rate", "lr", "eta", "η"]
 
 
@@ -32,6 +33,9 @@ class Problem:
     momentum: Decimal
     steps: int
     names: dict[str, str]  # ours -> the book's
+    decimals: int | None  # that answers must have
+    ask: tuple[str, ...]  # the quantities that must be answered, as written
+    work: int  # parameters × samples in a step
 
     def __init__(self, /, **keys: Any) -> None:
         mistakes: list[str] = []
@@ -41,6 +45,8 @@ class Problem:
         self.learning_rate = table.get("learning_rate", reading.not_negative)
         self.momentum = table.get("momentum", reading.not_negative) or Decimal(0)
         self.steps = table.get("steps", reading.count) or 1
+        self.decimals = table.get("decimals", _read_decimals)
+        self.ask = table.get("ask", _read_questions) or ()
         if self.momentum and "learning_rate" not in table:
             table.complain("learning_rate", "is missing, and momentum needs it.")
         model = programs.read_program(table) if is_formula else networks.read_network(table)
@@ -70,11 +76,12 @@ class Problem:
         else:
             size = sum(1 for line in self.model.assignments.values() for _ in line.walk())
             size, samples, key = max(size // 4, len(self.model.start)), 1, "formula"
+        self.work = size * samples
         limits = [
             (key, "parameters", size, MAX_PARAMETERS),
             ("steps", "steps", self.steps, MAX_STEPS),
-            ("inputs", "parameters × samples", size * samples, MAX_STEP_WORK),
-            ("steps", "parameters × samples × steps", size * samples * self.steps, MAX_WORK),
+            ("inputs", "parameters × samples", self.work, MAX_STEP_WORK),
+            ("steps", "parameters × samples × steps", self.work * self.steps, MAX_WORK),
         ]
         for key, what, amount, limit in limits:
             if amount > limit:
@@ -118,12 +125,26 @@ class Problem:
             return Problem(**keys | self.model.keys_with(values))
         return Problem(**keys | {"at": values})
 
+    def with_decimals(self, decimals: int) -> Problem:
+        """A copy that asks for answers to so many decimals."""
+        return Problem(**self._keys | {"decimals": decimals})
+
     def __repr__(self) -> str:
         return f"<Problem {self.title!r}>"
 
 
 def as_problem(problem: Problem | PathLike) -> Problem:
     return problem if isinstance(problem, Problem) else Problem.load(problem)
+
+
+def _read_decimals(value: Any) -> int:
+    if (number := reading.number(value)) not in range(MAX_DECIMALS + 1):
+        raise reading.unexpected(f"a whole number from 0 to {MAX_DECIMALS}", value)
+    return int(number)
+
+
+def _read_questions(value: Any) -> tuple[str, ...]:
+    return reading.each(reading.text, value, 'a list such as ["y_hat", "delta_o"]', "item")
 
 
 def _read_names(written: Any, model: Network | Program | None) -> dict[str, str]:
