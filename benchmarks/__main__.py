@@ -5,7 +5,7 @@ import importlib
 
 from benchmarks.timing import machine
 
-PARTS = ("eager", "teaching", "training", "startup", "interfaces", "pictures")
+PARTS = ("eager", "teaching", "marking", "training", "startup", "interfaces", "pictures")
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks")
 parser.add_argument("parts", nargs="*", metavar="part", help=", ".join(PARTS))

@@ -52,6 +52,11 @@ def test_columns_of_a_later_step(tmp_path, command):
     [
         (CLASS.replace("delta_h1", "delta_hl"), "Did you mean delta_h"),
         (CLASS.replace("delta_h1", "y_hat"), "two columns"),
+        (
+            CLASS.replace("delta_h1", "hidden delta"),
+            '--column "hidden delta=NAME", or add --ignore',
+        ),
+        (CLASS.replace("delta_h1", "delta_h1 or delta_h2"), "names delta_h1 and delta_h2"),
         ("Name,Age\nAda,20\n", "No column"),
         ("Name,y_hat\n", "no answers"),
     ],
@@ -65,3 +70,59 @@ def test_an_unusable_class(mark, text, words):
 def test_marks_never_replace_the_answers(mark, tmp_path):
     assert mark(CLASS, "-o", tmp_path / "class.csv")[0] == 2
     assert (tmp_path / "class.csv").read_text(encoding="utf-8") == CLASS
+
+
+def results(out):
+    return {
+        row["Name"]: (row["result"], row["score"], row["out_of"])
+        for row in csv.DictReader(io.StringIO(out))
+    }
+
+
+@pytest.mark.parametrize(
+    "heading", ["Q2. delta_o (4 d.p.)", "What is δ_o?", "2) Delta o:", "$\\delta_{o}$ [2 marks]"]
+)
+def test_a_name_within_a_heading(mark, heading):
+    out = mark(f"Name,y_hat,{heading}\nAda,0.5558,-0.1097\nBo,0.5558,9.9\n")[1]
+    assert results(out) == {"Ada": ("ok", "2", "2"), "Bo": ("wrong", "1", "2")}
+
+
+def test_a_name_is_not_cut_out_of_a_longer_one(mark):
+    out = mark("Name,Q1: dL/dw_x1h1,Q2: new w_x1h1,Q3: y_hat_new\nAda,-0.01148,0.20574,0.5771\n")[1]
+    assert results(out) == {"Ada": ("ok", "3", "3")}
+
+
+def test_columns_are_named_or_ignored(mark):
+    text = "Name,ID,Date,Response 1,Grade/10.00\nAda,17,04.01.2027,0.5558,7.50\nBo,18,,0.9,0.00\n"
+    status, _, error = mark(text)
+    assert (status, "Response 1" in error, "Grade" in error, "Date" in error) == (
+        2,
+        True,
+        True,
+        False,
+    )
+    out = mark(text, "--column", "response 1=ŷ", "--ignore", "Grade/10.00")[1]
+    assert results(out) == {"Ada": ("ok", "1", "1"), "Bo": ("wrong", "0", "1")}
+    for option, words in [
+        ("Reply=y_hat", "no column"),
+        ("ID=yy", "not a quantity"),
+        ("ID", "Expected"),
+    ]:
+        assert words in mark(text, "--column", option)[2]
+
+
+def test_a_total_is_no_student(mark):
+    rows = ["Ada,,0.5558", "Mean,Sok,0.5558", "Total,,1.1116", "Class average:,,0.5558"]
+    status, out, summary = mark("\n".join(["Name,Surname,y_hat", *rows]))
+    assert (status, list(results(out))) == (0, ["Ada", "Mean"])
+    assert "totals or averages: 4, 5" in summary
+
+
+def test_no_work_is_not_ok(mark):
+    rows = ["Ada,0.5558,-0.1097,0.2057", "Bo,0.6,-0.1,0.2", "Cy,0.5558,,", "Di,0,0,0"]
+    assert results(mark("\n".join(["Name,y_hat,delta_o,w_x1h1_new", *rows]))[1]) == {
+        "Ada": ("ok", "3", "3"),
+        "Bo": ("imprecise", "0", "3"),
+        "Cy": ("missing", "1", "3"),
+        "Di": ("wrong", "0", "3"),
+    }

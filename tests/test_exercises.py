@@ -1,8 +1,8 @@
 import tomllib
 
 import pytest
-from student import MISTAKES, work
 
+from benchmarks.students import MISTAKES, work
 from tinygrad221 import check
 from tinygrad221.exercises import make_exercise
 

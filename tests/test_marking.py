@@ -4,8 +4,11 @@ import tomllib
 from pathlib import Path
 
 import pytest
-from student import MISTAKES, hand_in, random_problem, work
+from generated import formulas, numbers
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
+from benchmarks.students import MISTAKES, STYLES, hand_in, is_too_coarse, random_problem, work
 from tinygrad221 import Problem, check, solve
 from tinygrad221.errors import InputError
 from tinygrad221.problems import example_names, example_text
@@ -37,8 +40,9 @@ def test_published_answers(name, command):
 def test_honest_working_is_never_wrong(seed):
     rng = random.Random(seed)
     problem = random_problem(rng)
-    marking = check(Problem(**problem), hand_in(problem, rng, decimals=2 + seed % 5))
-    assert set(verdicts(marking).values()) <= {"right", "rounding"}
+    answers = hand_in(problem, rng, digits=2 + seed % 5, style=STYLES[seed % len(STYLES)])
+    allowed = {"right", "rounding", *["imprecise"] * is_too_coarse(problem, answers)}
+    assert set(verdicts(check(Problem(**problem), answers)).values()) <= allowed
 
 
 @pytest.mark.parametrize("mistake", MISTAKES)
@@ -60,11 +64,11 @@ def test_planted_mistakes_are_named(mistake):
 
 
 @pytest.mark.parametrize("name", example_names())
-@pytest.mark.parametrize("carry", [2, 3, 5])
+@pytest.mark.parametrize("carry", [2, 3, 5, 9, 10, 11, 12, 14])
 def test_a_carried_solution_is_honest(name, carry):
     solution = solve(name, carry=carry)
     lines = [line.name for line in solution.working.plan.lines]
-    for written in (lines, lines[-3:]):
+    for written in (lines, lines[-3:], [x for x in lines if x.startswith("d")]):
         steps = [{name: f"{step[name]:.{carry}f}" for name in written} for step in solution.steps]
         assert check(name, steps).ok
 
@@ -276,6 +280,11 @@ def test_the_books_names_come_first():
         ("delta_o = (0.1097)", "0.1097 or -0.1097"),
         ("z_h1 = 0.11\ny_hat is 0.9", "Line 2: expected name = number"),
         ("z_h1 = 0.11\n0.9 = y_hat", "Line 2: expected name = number"),
+        ("z_h1 = 0.11\n-0.1097", "Line 2: expected name = number"),
+        ("z_h1 = 0.11\nmy answer is 9.9", "Line 2: expected name = number"),
+        ("z_h1 = 0.11\noutput delta =\n9.9", "Line 2: 'output delta' is not a quantity"),
+        ("z_h1 = 0.11\nz_o is 2", "Line 2: expected name = number"),
+        ("z_h1 = 0.11\nz_o = 0.3 =", "Line 2: the working of z_o ends without"),
         ("v_h1o = 0.7289", "only given numbers.*v_h1o_new"),
     ],
 )
@@ -298,3 +307,73 @@ def test_unusable_answers(text, words):
 def test_a_heading_that_may_open_a_step_is_not_passed_over(heading):
     with pytest.raises(InputError, match=r"Line 2.*'step 2' alone"):
         check("momentum", f"y_hat = 0.5387\n{heading}\ndelta_o = -0.1183")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "delta_o =\n{}",
+        "delta_o:  # at last\n\n   {}",
+        "delta_o\n{}",
+        "delta_o = -0.4442 * 0.2469\n        = {}",
+        "delta_o = -0.4442 * 0.2469 =\n{}",
+    ],
+)
+def test_a_number_on_the_next_line(text):
+    for number, verdict in [("-0.1097", "right"), ("9.9", "wrong")]:
+        marking = check("two-two-one", "z_h1 = 0.11\n" + text.format(number))
+        assert verdicts(marking) == {"z_h1": "right", "delta_o": verdict}
+
+
+def test_rounding_to_significant_figures_that_the_answers_do_not_show():
+    problem = {**REFERENCE, "inputs": [6.3, 1.7]}
+    sheet = work(problem, lambda name, x: float(f"{x:.1e}"))
+    answers = typed({k: x for k, x in sheet.items() if k.endswith("_new")})
+    assert set(verdicts(check(Problem(**problem), answers)).values()) == {"rounding"}
+    assert not check(Problem(**problem), answers, decimals=2).ok
+
+
+def test_a_sheet_of_three_figures_may_end_in_zeros():
+    problem = Problem(formula=["u = 719.6 x", "y = u^2"], at={"x": 1})  # y is 517,824.16
+    assert check(problem, "u = 720\ny = 518000").ok
+    assert not check(problem, "u = 720\ny = 523000").ok
+    assert not check(problem, "u = 719.600\ny = 518000").ok
+
+
+def test_final_weights_from_working_at_mixed_precision():
+    layers = [
+        {"activation": "sigmoid", "weights": [[0.23, 0.54], [-0.2, 0.26]], "biases": [0.16, -0.49]},
+        {"activation": "sigmoid", "weights": [[-0.57, -0.9]], "biases": [-0.7]},
+    ]
+    problem = Problem(inputs=[-0.9, -0.53], targets=[1], learning_rate=0.9, layers=layers)
+    others = "w_x1h1_new = 0.2449\nw_x2h1_new = 0.5488\nv_h2o_new = -0.8534\n"
+    assert check(problem, others + "v_h1o_new = -0.5200").ok  # exactly -0.520113
+    assert not check(problem, others + "v_h1o_new = -0.5231").ok
+
+
+@settings(max_examples=40)
+@given(formulas, numbers, numbers, st.integers(3, 12), st.randoms())
+def test_a_carried_formula_is_never_wrong(formula, a, b, carry, rng):
+    problem = Problem(formula=formula, at={"a": a, "b": b}, learning_rate=0.3)
+    solution = solve(problem, carry=carry)
+    lines = [line.name for line in solution.working.plan.lines]
+    written = rng.sample(lines, rng.randint(1, len(lines)))
+    assert not check(problem, typed({x: solution[x] for x in written}, carry)).first_wrong
+
+
+def test_long_unwritten_working_does_not_excuse_everything():
+    layer = {"activation": "tanh", "weights": [[1.1, -1.3], [1.2, 0.9]], "biases": [0.1, -0.2]}
+    keys = {"inputs": [0.5, 0.3], "targets": [1, 0], "loss": "squared", "learning_rate": 0.5}
+    keys["layers"] = [layer] * 200
+    exact = work(keys)["y_hat1"]
+    assert check(Problem(**keys), {"y_hat1": f"{exact:.4f}"}).ok
+    marking = check(Problem(**keys), {"y_hat1": f"{exact + 0.2:.4f}"})
+    assert marking.first_wrong == "y_hat1"
+    assert "write down more" in " ".join(str(marking).split())
+
+
+def test_a_huge_working_is_refused_but_its_first_step_is_marked():
+    problem = Problem(**REFERENCE, steps=100_000)
+    assert check(problem, "y_hat = 0.5558").ok
+    with pytest.raises(InputError, match="limited to 40,000"):
+        check(problem, "step 100000\nL = 0.1")

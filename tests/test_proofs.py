@@ -1,3 +1,5 @@
+import dataclasses
+
 import pytest
 from generated import network_keys
 from hypothesis import assume, given, settings
@@ -63,3 +65,17 @@ def test_a_wrong_rule_is_not_proved(monkeypatch):
 def test_what_cannot_be_proved_is_said_plainly(problem, words):
     with pytest.raises(InputError, match=words):
         prove(problem)
+
+
+def test_a_wrong_weighted_sum_is_not_proved(monkeypatch):
+    """Its slopes are right, so every identity holds, and only the forward pass tells."""
+    right = deltas._weighted_sum
+
+    def one_too_large(cell, mark):
+        line = right(cell, mark)
+        return dataclasses.replace(line, formula=line.formula + 1)
+
+    monkeypatch.setattr(deltas, "_weighted_sum", one_too_large)
+    proof = prove()
+    assert all(identity.holds for identity in proof.identities)
+    assert (proof.ok, proof.forward_faults) == (False, ["z_h1", "z_h2", "z_o"])

@@ -14,7 +14,7 @@ from typing import Any
 from tinygrad221 import files
 from tinygrad221.errors import InputError
 from tinygrad221.marking.calculation import Calculation, Place
-from tinygrad221.marking.mistakes import variants
+from tinygrad221.marking.calculator import Calculator
 from tinygrad221.numerals import rounded
 from tinygrad221.problems import Problem
 from tinygrad221.solutions import Solution
@@ -80,12 +80,12 @@ class Exercise(Printable):
 
     def least_effect(self) -> Decimal:
         """In units of the last digit, how far the best-hidden mistake moves some answer."""
-        calculation, values = Calculation(self.working.plan), self.working.values()
+        calculation, values = Calculation(self.problem), self.working.values()
         asked = [name for names in self.asked.values() for name in names]
         effects = []
-        for variant in variants(self.working.plan):
-            mistaken = calculation.worked([Place(1, name) for name in asked], variant)
-            pairs = [(mistaken[Place(1, name)], values[name]) for name in asked]
+        for variant in calculation.variants:
+            mistaken = Calculator(calculation, {}, variant)
+            pairs = [(mistaken.carried(Place(1, name)), values[name]) for name in asked]
             # Some ways of going wrong change nothing here, such as dividing by a ReLU's slope of 1.
             if all(x.is_finite() for x, _ in pairs) and any(abs(x - y) > 1e-20 for x, y in pairs):
                 moves = (rounded(x, self.digits) - rounded(y, self.digits) for x, y in pairs)
@@ -110,11 +110,19 @@ def make_exercise(
             toml = _toml(f"Exercise {seed}-{number}", draw, sizes, activation, loss)
             exercise = Exercise(toml, Working(Problem(**tomllib.loads(toml))), digits)
             if _is_lively(exercise) and exercise.least_effect() >= margin:
-                return exercise
+                return _with_questions(exercise)
     raise InputError(
         f"Found no numbers for a {shape} on which every mistake shows in {digits} decimals. "
         "Ask for more --digits, or for fewer layers."
     )
+
+
+def _with_questions(exercise: Exercise) -> Exercise:
+    """The problem's file says what is asked, so that `check` need not guess."""
+    rows = "".join(f"    {json.dumps(names)[1:-1]},\n" for names in exercise.asked.values())
+    keys = f"decimals = {exercise.digits}\nask = [\n{rows}]\n"
+    toml = exercise.toml.replace("\n[[layers]]", f"{keys}\n[[layers]]", 1)
+    return Exercise(toml, Working(Problem(**tomllib.loads(toml))), exercise.digits)
 
 
 def _sizes(shape: str) -> list[int]:

@@ -21,6 +21,15 @@ def check(
     /,
     *,
     changes: Changes = (),
+    decimals: Annotated[int | None, Parameter(help="The decimals that were asked for.")] = None,
+    column: Annotated[
+        tuple[str, ...],
+        Parameter(show_default=False, help='What a column holds, as in "Q1=y_hat". Repeatable.'),
+    ] = (),
+    ignore: Annotated[
+        tuple[str, ...],
+        Parameter(show_default=False, help="A column that holds no answers. Repeatable."),
+    ] = (),
     format: Annotated[
         Literal["text", "markdown", "latex", "json", "csv"] | None,
         Parameter(help="Text, or csv for a class, unless the suffix of -o says otherwise."),
@@ -33,7 +42,12 @@ def check(
     """
     if output and output.resolve() in (answers.resolve(), Path(problem).resolve()):
         raise InputError(f"The marks would overwrite {output}. Choose another name.")
-    marks = tinygrad221.check(load(problem, changes), answers)
+    if unpaired := [item for item in column if "=" not in item]:
+        raise InputError(f'Expected --column "HEADING=quantity", found {unpaired[0]!r}.')
+    columns = {heading: name for heading, _, name in (item.rpartition("=") for item in column)}
+    marks = tinygrad221.check(
+        load(problem, changes), answers, decimals=decimals, columns=columns, ignore=ignore
+    )
     if isinstance(marks, Marking) or format:
         deliver(marks, format, output)
     else:

@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from tinygrad221.engine import Value
+from tinygrad221.errors import InputError
 from tinygrad221.files import PathLike, read_text
 from tinygrad221.marking.judge import Judge
-from tinygrad221.marking.names import Names
 from tinygrad221.marking.reading import MAX_CHARACTERS, read_answers
 from tinygrad221.marking.reports import Marking
 from tinygrad221.problems import Problem, as_problem
@@ -21,26 +21,36 @@ Step = Mapping[str, Any]
 
 
 def check(
-    problem: Problem | PathLike, answers: PathLike | Step | Sequence[Step]
+    problem: Problem | PathLike,
+    answers: PathLike | Step | Sequence[Step],
+    *,
+    decimals: int | None = None,
+    columns: Mapping[str, str] | None = None,
+    ignore: Sequence[str] = (),
 ) -> "Marking | ClassMarks":
     """Mark answers: a file, its text, a dict of name to number, or such a dict for each step.
 
-    A .csv or .tsv file is a whole class. In a dict, a string keeps trailing zeros: "0.110".
+    In a dict, a string keeps trailing zeros: "0.110". `decimals` is the precision asked for.
+    A .csv or .tsv file is a whole class: `columns` says which quantity a heading stands for, and
+    `ignore` lists the headings that hold no answers.
     """
-    judge = Judge(as_problem(problem))
-    names = Names(judge.working.problem, judge.calculation.positions)
+    problem = as_problem(problem)
+    judge = Judge(problem if decimals is None else problem.with_decimals(decimals))
     if isinstance(answers, str) and _is_text(answers):
         text = answers
     elif isinstance(answers, str | os.PathLike):
         if Path(answers).suffix.lower() in (".csv", ".tsv"):
             from tinygrad221.marking.classes import ClassMarks
 
-            return ClassMarks(answers, judge, names)
+            ignored = [ignore] if isinstance(ignore, str) else ignore
+            return ClassMarks(answers, judge, {**(columns or {}), **dict.fromkeys(ignored)})
         text = read_text(answers, MAX_CHARACTERS)
     else:
         steps = [answers] if isinstance(answers, Mapping) else answers
         text = "\n".join(_as_text(number, step) for number, step in enumerate(steps, 1))
-    return Marking(judge, judge.judge(read_answers(text, judge, names)))
+    if columns or ignore:
+        raise InputError("Only a class, in a .csv or .tsv file, has columns to name or ignore.")
+    return Marking(judge, read_answers(text, judge), judge.asked)
 
 
 def _is_text(answers: str) -> bool:

@@ -2,9 +2,10 @@
 
 import math
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from decimal import Decimal
 from functools import cached_property
+from typing import Self
 
 from tinygrad221.errors import InputError
 from tinygrad221.formulas.decimals import CONTEXT
@@ -18,40 +19,71 @@ _FLOAT_ZERO = 1e-15  # what floats leave of an exact 0
 @dataclass(frozen=True)
 class Answer:
     value: Decimal
-    unit: Decimal  # of the last digit typed; 0 for a fraction, which claims to be exact
+    decimals: int  # that it is held to: -3 for 5.18e5
     exact: Decimal
+    old: Decimal  # for a new weight, the one that it replaces; otherwise 0
 
     @classmethod
-    def read(cls, text: str, exact: Decimal) -> "Answer":
+    def read(cls, text: str, exact: Decimal, old: Decimal) -> Self:
         """`.85`, `0,44`, `2.4×10^-3`, `1/4`, `(−0.3)`."""
         text = plain_signs(text).replace("⁄", "/").strip().rstrip(";,").strip("$* ")
         if unsigned := re.fullmatch(r"\(([\d.,]{1,40})\)", text):  # a spreadsheet's negative number
             raise InputError(f"{text} may mean {unsigned[1]} or -{unsigned[1]}. Write one of them.")
         text = re.sub(r"^\(([^()]*)\)$", r"\1", text)
         text = re.sub(r"(?<=[.,]\d)(\d*)\.+$|…$", r"\1", text)  # a full stop, or 0.5274...
-        if "/" in text:
+        if "/" in text:  # a fraction claims to be exact
             top, bottom = map(parse_number, text.split("/", 1))
             if not bottom:
                 raise InputError(f"{text[:40]!r} divides by zero.")
-            return cls(_bounded(CONTEXT.divide(top, bottom)), Decimal(0), exact)
+            value = _bounded(CONTEXT.divide(top, bottom))
+            return cls(value, 15 - value.adjusted(), exact, old)
         thousands = re.fullmatch(r"-?[1-9]\d{0,2}(,\d{3})+(\.\d*)?", text)
         if thousands and (thousands[2] or (exact.is_finite() and abs(exact) >= 1000 - 1)):
             text = text.replace(",", "")  # 1,234 is either; but the readings are 1000 times apart
         value = _bounded(parse_number(text))
-        return cls(
-            value, Decimal(1).scaleb(min(int(value.as_tuple().exponent), 300 * bool(value))), exact
-        )
+        return cls(value, min(max(decimals_of(value), -300 * bool(value)), 320), exact, old)
 
-    def __neg__(self) -> "Answer":
-        return Answer(self.value.copy_negate(), self.unit, self.exact)
+    def __neg__(self) -> Self:
+        return replace(self, value=self.value.copy_negate())
+
+    def held_to(self, decimals: int) -> Self:
+        return self if decimals == self.decimals else replace(self, decimals=decimals)
+
+    @cached_property
+    def unit(self) -> float:
+        """Of the last digit, or of the last that a float can be trusted with."""
+        return max(10.0**-self.decimals, self._noise)
+
+    @cached_property
+    def figures(self) -> int:
+        return self.value.adjusted() + 1 + self.decimals if self.value else 0
+
+    @cached_property
+    def needed_decimals(self) -> int:
+        """Without its trailing zeros."""
+        return decimals_of(self.value.normalize(CONTEXT))
+
+    def rounds(self, number: Decimal) -> bool:
+        """Whether it is `number`, to its digits."""
+        if not number.is_finite():
+            return False
+        gap = abs(self.value - number)
+        return gap.scaleb(self.decimals) * 2 <= 1 or gap <= self._noise
 
     @cached_property
     def is_right(self) -> bool:
-        """The exact value, to the digits typed."""
-        if not self.exact.is_finite():
-            return False
-        gap = abs(self.value - self.exact)
-        return gap <= self.unit / 2 or gap <= self._noise
+        return self.rounds(self.exact)
+
+    @cached_property
+    def error(self) -> float:
+        """Its distance from the exact value, beyond what floats can do to that."""
+        gap = abs(float(self.value - self.exact))
+        return 0.0 if gap <= self._noise else gap
+
+    @cached_property
+    def is_idle(self) -> bool:
+        """A zero or a copy, which anyone can write without working."""
+        return not self.value or self.stands_for(self.old)
 
     @property
     def sign_against_exact(self) -> float:
@@ -66,29 +98,28 @@ class Answer:
     @cached_property
     def window(self) -> Interval:
         """What a calculator may have shown, if it was rounded (twice, even) or truncated."""
-        size, unit = abs(float(self.value)), float(self.unit)
-        far = size + unit * (1 - 1e-6) + self._noise
+        size, unit = abs(float(self.value)), 10.0**-self.decimals
+        far = size + unit * (1 - 1e-6) + self._noise * (unit * 1e-6 < self._noise)
         near = size - unit * 0.55 - self._noise if size else -far
         return Interval(-far, -near) if self.value < 0 else Interval(near, far)
+
+    def stands_for(self, number: Decimal) -> bool:
+        return self.window.low <= float(number) <= self.window.high
 
     def fits(self, prediction: Interval) -> bool:
         return prediction.low <= self.window.high and self.window.low <= prediction.high
 
-    @cached_property
-    def decimals(self) -> int:
-        return -self.unit.adjusted() if self.unit else 15
-
-    def carried(self, prediction: Interval) -> Interval | None:
-        """If it fits, what later lines may have used: it as typed, or with more of its digits."""
-        if not self.fits(prediction):
-            return None
+    def carried(self, prediction: Interval) -> Interval:
+        """What later lines may have used: it as typed, or with more of the predicted digits."""
         low, high = max(prediction.low, self.window.low), min(prediction.high, self.window.high)
-        if (grain := float(self.unit) / 10) > 1e-300:  # any longer rounding lies within these
-            low, high = (
-                math.floor(low / grain + 1e-6) * grain,
-                math.ceil(high / grain - 1e-6) * grain,
-            )
+        if (grain := self.unit / 10) > 1e-300:  # any longer rounding lies within these
+            low = math.floor(low / grain + 1e-6) * grain
+            high = math.ceil(high / grain - 1e-6) * grain
         return hull(float(self.value), low, high)
+
+
+def decimals_of(number: Decimal) -> int:
+    return -int(number.as_tuple().exponent)
 
 
 def _bounded(number: Decimal) -> Decimal:

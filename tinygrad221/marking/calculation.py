@@ -1,30 +1,25 @@
 """All the steps of a problem as one calculation, in which any line can be looked up."""
 
 import functools
-from collections.abc import Callable, Iterable, MutableMapping
+import itertools
+import math
+from collections.abc import Callable, Container, Iterable, Iterator, MutableMapping
+from dataclasses import dataclass
 from decimal import Decimal
 from typing import NamedTuple, TypeVar
 
+from tinygrad221.errors import InputError
 from tinygrad221.formulas.calculus import partials
-from tinygrad221.formulas.decimals import calculate
-from tinygrad221.formulas.expressions import (
-    Call,
-    Constant,
-    Expression,
-    Power,
-    Quotient,
-    Ref,
-    Sum,
-    total,
-)
-from tinygrad221.marking.mistakes import Variant
+from tinygrad221.formulas.expressions import Constant, Expression, Ref, Sum, total
+from tinygrad221.marking.mistakes import FAULTLESS, Variant, variants
 from tinygrad221.numerals import is_typed
+from tinygrad221.problems import Problem
 from tinygrad221.problems.networks import Network
-from tinygrad221.problems.programs import Program
-from tinygrad221.witness import Plan, traces
+from tinygrad221.witness import Plan, evaluate, traces
 from tinygrad221.witness.deltas import signed, slope
 
 T = TypeVar("T")
+MAX_WORK = 40_000  # parameters × samples × steps, up to the last answer
 
 
 class Place(NamedTuple):
@@ -32,135 +27,154 @@ class Place(NamedTuple):
     name: str
 
 
-class Recipe(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Recipe:
     """How one number is worked out."""
 
-    formula: Expression
-    spare: Expression | None
-    kind: str  # as of a line; or "factor", "given", or "" for what no habit would round
-    operands: dict[str, Place]
-    within: frozenset[str] = frozenset()  # what a habit could round inside the line
+    formulas: tuple[Expression, ...]  # a second is for where the first is undefined
+    kind: str  # as of a line; or "given"; or "" for a number that nobody would round
+    names: tuple[str, ...]
+
+    @classmethod
+    def of(cls, kind: str, *formulas: Expression | None) -> "Recipe":
+        given = tuple(filter(None, formulas))
+        return cls(given, kind, tuple(dict.fromkeys(x for f in given for x in f.names())))
 
 
 class Calculation:
-    def __init__(self, plan: Plan) -> None:
-        self.plan = plan
+    def __init__(self, problem: Problem) -> None:
+        self.problem = problem
+        self.require_step(1)
+        self.plan = plan = Plan(problem)
         self.lines = {line.name: line for line in plan.lines}
         self.positions = {name: k for k, name in enumerate([*plan.givens(), *self.lines])}
-        self.operations = sum(1 for line in plan.lines for _ in line.formula.walk())  # a step
-        self.recipe = functools.cache(self._recipe)
-        self._givens = functools.cache(plan.givens)
+        self.values = functools.lru_cache(maxsize=100)(self._values)
+        self._givens = [plan.givens()]
         self._carried_over = {name: f"{name}_new" for name in plan.updated}
         self._carried_over |= {f"last_change_{name}": f"change_{name}" for name in plan.updated}
-        self._formulas = {x.name: (x.formula, x.spare, str(x.kind)) for x in plan.lines}
-        if isinstance(model := plan.problem.model, Network):
-            self._set_slopes_apart(model)
-            self._set_squares_apart()
-        else:
-            self._set_local_derivatives_apart(model)
+        self._lines, self._given = functools.cache(self._line), functools.cache(_given)
+        self._placed = functools.lru_cache(maxsize=50_000)(self._place)
+        self._gates: dict[str, Expression] = {}
+        if not isinstance(problem.model, Network):  # each gate's own derivative is written down
+            lines = traces.backward(problem.model, lambda *x: list(map(_apart, partials(*x))))
+            self._gates = {line.name: line.formula for line in lines}
 
-    def _factor(self, formula: Expression) -> Ref:
-        """Make part of a line a number of its own, which a habit may round."""
-        name = f"factor {len(self._formulas)}"
-        self._formulas[name] = formula, None, "factor"
-        return Ref(name)
+    def require_step(self, step: int) -> None:
+        if not 1 <= step <= self.problem.steps:
+            raise InputError(f"There is no step {step}: the problem has {self.problem.steps}.")
+        if (work := self.problem.work * step) > MAX_WORK:
+            raise InputError(
+                f"Marking is limited to {MAX_WORK:,} parameters × samples × steps, "
+                f"and the working up to step {step} has {work:,}."
+            )
 
-    def _set_slopes_apart(self, network: Network) -> None:
-        """Many people work out a(1 - a), and round it, before they multiply."""
-        for line in self.plan.phases("backward"):
-            cell = line.cell
-            curved = cell and cell.activation in ("sigmoid", "tanh") and not network.is_fused(cell)
-            if line.kind == "delta" and cell and curved:
-                blame = Ref(f"dL/d{cell.unit.a}{line.mark}")
-                delta = signed(network, blame * self._factor(slope(cell, line.mark)))
-                self._formulas[line.name] = delta, None, "delta"
+    def givens(self, step: int) -> dict[str, Decimal]:
+        while (done := len(self._givens)) < step:
+            self._givens.append(self.plan.givens(done + 1, self.values(done)))
+        return self._givens[step - 1]
 
-    def _set_squares_apart(self) -> None:
-        """Some round each squared error before they halve it, and some round each half."""
-        for line in self.plan.lines:
-            if line.kind == "loss" and isinstance(line.formula, Quotient):
-                top, count = line.formula.parts
-                if squares := [self._factor(x) for x in top.walk() if isinstance(x, Power)]:
-                    self._formulas[line.name] = total(x / count for x in squares), None, "loss"
+    def _values(self, step: int) -> dict[str, Decimal]:
+        """The exact value of everything in a step."""
+        self.require_step(step)
+        values = evaluate(self.plan.lines, self.givens(step))
+        for line in self.plan.phases("forward"):
+            if not math.isfinite(values[line.name]):
+                why = "too large for a float" if values[line.name].is_finite() else "undefined"
+                raise InputError(f"{self.problem.shown(line.name)} is {why} in step {step}.")
+        return values
 
-    def _set_local_derivatives_apart(self, program: Program) -> None:
-        """In a circuit, each gate's own derivative is written down before it is multiplied."""
+    def old(self, place: Place) -> Decimal:
+        """For a new weight, the one that it replaces. Otherwise 0."""
+        line = self.lines.get(place.name)
+        return self.givens(place.step)[line.about] if line and line.kind == "new" else Decimal(0)
 
-        def local(node: Expression, result: Ref | None) -> list[Expression]:
-            return [self._factor(x) if x.parts else x for x in partials(node, result)]
+    def order(self, place: Place) -> tuple[int, int]:
+        return place.step, self.positions[place.name]
 
-        for line in traces.backward(program, local):
-            self._formulas[line.name] = line.formula, None, line.kind
+    def recipe(self, place: Place, variant: Variant = FAULTLESS) -> tuple[Recipe, list[Place]]:
+        """The recipe for someone who makes this mistake, and the place of each of its names."""
+        return self._placed(place, variant if place.name in variant.formulas else FAULTLESS)
+
+    def unwritten(self, place: Place, known: Container[Place]) -> Iterator[Place]:
+        """The lines that lie between a number and those that are `known`, the nearest first."""
+        queue, seen = [place], {place}
+        for line in queue:
+            for operand in self.recipe(line)[1]:
+                if operand not in seen and operand not in known:
+                    seen.add(operand)
+                    queue.append(operand)
+                    yield from [operand] * (operand.name in self.lines)
+
+    def hides(self, count: int, place: Place, known: Container[Place]) -> bool:
+        """Whether more than `count` lines are `unwritten`."""
+        return any(itertools.islice(self.unwritten(place, known), count, None))
+
+    def _line(self, name: str, variant: Variant) -> Recipe:
+        line = self.lines[name]
+        if name in variant.formulas:
+            return Recipe.of(line.kind, variant.formulas[name])
+        return Recipe.of(line.kind, self._gates.get(name, line.formula), line.spare)
+
+    def _place(self, place: Place, variant: Variant) -> tuple[Recipe, list[Place]]:
+        step, name = place
+        if name in self.lines:
+            recipe = self._lines(name, variant)
+            return recipe, [Place(step, x) for x in recipe.names]
+        if step > 1 and name in self._carried_over:
+            return _COPY, [Place(step - 1, self._carried_over[name])]
+        return self._given(self.givens(step)[name]), []
+
+    @functools.cached_property
+    def variants(self) -> list[Variant]:
+        return variants(self.plan)
 
     @functools.cached_property
     def regroupings(self) -> list[Variant]:
-        """No mistakes: three numbers multiplied in another order, with a stop after two."""
-        network, rate = self.plan.problem.model, self.plan.problem.learning_rate
+        """No mistakes: the factors of two lines, multiplied in another order."""
+        network, rate = self.problem.model, self.problem.learning_rate
         if not isinstance(network, Network):
             return []
         deltas = [line for line in self.plan.lines if line.kind == "delta"]
-        weight_first, rate_first = {}, {}
+        path_by_path, rate_first = {}, {}
         for line in deltas:
-            if (cell := line.cell) and not cell.unit.is_output:
-                blame, steep = self.lines[f"dL/d{cell.unit.a}{line.mark}"], slope(cell, line.mark)
-                weights = (x for x in blame.formula.names() if x in network.start)
-                scaled = {x: self._factor(steep * Ref(x)) for x in weights}
-                weight_first[line.name] = signed(network, blame.formula.substitute(scaled))
+            if (cell := line.cell) and not cell.unit.is_output and cell.activation != "softmax":
+                blame = signed(network, self.lines[f"dL/d{cell.unit.a}{line.mark}"].formula)
+                paths = blame.parts if isinstance(blame, Sum) else [blame]
+                path_by_path[line.name] = total(x * slope(cell, line.mark) for x in paths)
         if rate:
             eta = Constant(rate)
-            steps = {x.name: self._factor(eta * Ref(x.name)) / eta for x in deltas}
+            steps = {x.name: _apart(eta * Ref(x.name)) / eta for x in deltas}
             gradients = {x.name: x.formula.substitute(steps) for x in self.plan.phases("gradient")}
-            rate_first = {
-                x.name: x.formula.substitute(gradients) for x in self.plan.phases("update")
-            }
-        return [Variant((), x) for x in (weight_first, rate_first, weight_first | rate_first)]
-
-    def order(self, place: Place) -> tuple[int, int]:
-        return place.step, self.positions.get(place.name, 0)
-
-    def worked(self, places: Iterable[Place], variant: Variant) -> dict[Place, Decimal]:
-        """What someone gets who makes this mistake, and never rounds."""
-        known: dict[Place, Decimal] = {}
-
-        def work_out(place: Place) -> Decimal:
-            recipe = self.recipe(place, variant)
-            return calculate(recipe.formula, {k: known[x] for k, x in recipe.operands.items()})
-
-        settle(places, known, lambda x: self.recipe(x, variant).operands.values(), work_out)
-        return known
-
-    def _recipe(self, place: Place, variant: Variant) -> Recipe:
-        step, name = place
-        if name in self._formulas:
-            formula, spare, kind = self._formulas[name]
-            if name in variant.formulas:
-                formula, spare = variant.formulas[name], None
-            names = formula.names() + (spare.names() if spare else [])
-            within = frozenset(filter(None, map(_stop_within, formula.walk())))
-            return Recipe(formula, spare, kind, {x: Place(step, x) for x in names}, within)
-        if step > 1 and (source := self._carried_over.get(name)):
-            return Recipe(Ref(source), None, "", {source: Place(step - 1, source)})
-        given = self._givens(step)[name]
-        return Recipe(Constant(given), None, "" if is_typed(given) else "given", {})
+            updates = self.plan.phases("update")
+            rate_first = {x.name: x.formula.substitute(gradients) for x in updates}
+        return [Variant((), x) for x in (path_by_path, rate_first, path_by_path | rate_first)]
 
 
-def _stop_within(node: Expression) -> str | None:
-    if isinstance(node, Call) and node.function in ("exp", "sigmoid"):
-        return "exp"
-    return "terms" if isinstance(node, Sum) else None
+_COPY = Recipe.of("", Ref("the step before"))
+
+
+def _given(number: Decimal) -> Recipe:
+    return Recipe.of("" if is_typed(number) else "given", Constant(number))
+
+
+def _apart(formula: Expression) -> Expression:
+    """In brackets, which keep it a number of its own within a product."""
+    return Sum((formula,)) if formula.parts else formula
 
 
 def settle(
-    places: Iterable[Place],
+    place: Place,
     known: MutableMapping[Place, T],
     operands_of: Callable[[Place], Iterable[Place]],
     work_out: Callable[[Place], T],
-) -> None:
-    """Add `places` to `known`, each after all that it needs. No recursion: steps may be many."""
-    waiting = [place for place in places if place not in known]
+) -> T:
+    """Add `place` to `known`, after all that it needs. No recursion: steps may be many."""
+    waiting = [place]
     while waiting:
-        place = waiting[-1]
-        if missing := [x for x in operands_of(place) if x not in known]:
+        if waiting[-1] in known:
+            waiting.pop()
+        elif missing := [x for x in operands_of(waiting[-1]) if x not in known]:
             waiting += missing
-        elif waiting.pop() not in known:
-            known[place] = work_out(place)
+        else:
+            known[waiting[-1]] = work_out(waiting[-1])
+    return known[place]

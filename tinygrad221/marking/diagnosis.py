@@ -1,112 +1,185 @@
-"""Finding the wrong lines of a sheet, and the known mistakes that produce them."""
+"""Finding the faulty lines of a sheet, and the known mistakes that produce them."""
 
-from collections.abc import Iterator, Sequence
+import math
+from collections.abc import Iterable, Iterator
+from itertools import islice
+from typing import NamedTuple
 
-from tinygrad221.marking.calculation import Place
-from tinygrad221.marking.habits import BIT, ENVELOPES, UNROUNDED, at_least, likeness
+from tinygrad221.marking.answers import Answer
+from tinygrad221.marking.calculation import Calculation, Place
+from tinygrad221.marking.calculator import Calculator, reproduce
+from tinygrad221.marking.habits import EVERY_LINE, Habit, habits
+from tinygrad221.marking.intervals import hull
 from tinygrad221.marking.mistakes import FAULTLESS, Variant
-from tinygrad221.marking.replay import Run, Sheet
+from tinygrad221.marking.replay import Replay
+from tinygrad221.marking.rounding import FLOAT_FIGURES, Precision
+from tinygrad221.marking.sheets import FEWEST_DIGITS, Answers, Sheet, throughout, unpadded
 
-_CONVINCING = 2  # a mistake that needs another habit of rounding must leave fewer misses
-
-
-def diagnose(sheet: Sheet, variants: Sequence[Variant]) -> tuple[Run, dict[Place, tuple[Run, ...]]]:
-    """The best honest replay; and each wrong line with the best replays that produce it."""
-    honest = sheet.run(FAULTLESS, UNROUNDED)
-    honest = sheet.best_run(FAULTLESS, _cost(honest), suspects=honest.misses) or honest
-    if not (wrong := _wrong(sheet, honest)):
-        return honest, {}
-    for regrouping in sheet.replayer.calculation.regroupings if _is_near(sheet, honest) else ():
-        if regrouped := sheet.best_run(regrouping, 1, suspects=honest.misses):
-            return regrouped, {}
-    if len(wrong) == 1 and any(_mixed_precision(sheet, honest, wrong)):
-        return honest, {}  # a mistake may fit too, but one line is no evidence against rounding
-    runs = list(_mistaken_runs(sheet, honest, variants))
-    if runs and _cost(best := min(runs, key=_cost)) < _cost(honest):
-        runs += _with_second_mistake(sheet, best, variants)
-        # Some odd habit may happen to hit a few mistaken lines. This one hits the others too.
-        own_habit = sheet.run(FAULTLESS, min(runs, key=_cost).habit)
-        honest = own_habit if _wrong(sheet, own_habit) else honest
-    found = {place: _best_fits(sheet, place, honest, runs) for place in _wrong(sheet, honest)}
-    slips = [place for place, fits in found.items() if not fits]
-    for place in {*_mixed_precision(sheet, honest, slips), *_after_miscopy(sheet, honest, slips)}:
-        del found[place]
-    return honest, found
+_CONVINCING = 30  # the odds against rounding landing on a mistake's numbers by chance
+MAX_UNWRITTEN = 300  # lines behind an answer. Nobody works more by hand, so no cause is sought
+_MOST_DIGITS = 9  # of a habit
+_LINES_TRIED = 8  # so that a sheet of random numbers costs no more than one with a few faults
 
 
-def _cost(run: Run) -> int:
-    return len(run.misses)
+class Finding(NamedTuple):
+    """A known mistake that a sheet shows."""
+
+    variant: Variant
+    places: frozenset[Place]  # the wrong answers that it accounts for
+    misses: int  # the answers that it does not give
+    proof: Place  # one of `places`, which `calculator` gives to the last digit
+    calculator: Calculator
 
 
-def _wrong(sheet: Sheet, run: Run) -> list[Place]:
-    return [place for place in run.misses if not sheet.answers[place].is_right]
+class Diagnosis(NamedTuple):
+    wrong: dict[Place, tuple[Finding, ...]]  # with no finding, it is a slip
+    imprecise: set[Place]
 
 
-def _is_near(sheet: Sheet, run: Run) -> bool:
-    """Whether rounding could matter enough. It only saves time."""
-    route, known = sheet.route(FAULTLESS), {place: run.known[place] for place in sheet.answers}
-    return all(sheet.answers[x].fits(route.predict(x, ENVELOPES[0], known)) for x in run.misses)
+def diagnose(calculation: Calculation, sheet: Sheet, typed: Answers) -> Diagnosis:
+    strict = Replay(calculation, sheet).run()
+    honest, findings = _best_account(strict)
+    wrong = {place: _best_fits(place, findings) for place in honest.wrong}
+    for place in _after_miscopy(honest, [place for place in wrong if not wrong[place]]):
+        del wrong[place]
+    coarse = {place for place in wrong if _is_coarse(honest, place, typed[place])}
+    telling = (x for x in findings if len(x.places) > 1 and x.misses < len(honest.misses))
+    if any(coarse <= finding.places for finding in telling):  # such as biases left as they were
+        coarse = set()
+    if habit := honest.habit:  # which does not excuse what it erased
+        idle = (x for x in strict.wrong if sheet.answers[x].is_idle and x not in wrong)
+        coarse.update(x for x in idle if habit.digits < sheet.answers[x].decimals)
+    return Diagnosis({place: x for place, x in wrong.items() if place not in coarse}, coarse)
 
 
-def _mistaken_runs(sheet: Sheet, base: Run, variants: Sequence[Variant]) -> Iterator[Run]:
-    """The mistakes that fit the whole sheet best, and those that at least fit a wrong line."""
-    promise = {variant: _lines_fitted(sheet, base, variant) for variant in variants}
-    below = min(_cost(base), _CONVINCING)
-    for variant in sorted(variants, key=promise.__getitem__, reverse=True):
-        if run := sheet.best_run(variant, below, suspects=base.misses):
-            below = _cost(run) + 1
-            yield run
-        elif promise[variant]:
-            yield sheet.run(variant, base.habit)
+def _best_account(strict: Replay) -> tuple[Replay, list[Finding]]:
+    """The way of rounding that, with or without a mistake, leaves the fewest answers over."""
+
+    def left_over(account: tuple[Replay, list[Finding]]) -> int:
+        return min([len(account[0].misses), *(finding.misses for finding in account[1])])
+
+    findings = _findings(strict)
+    plain = strict, [finding for finding in findings if _is_convincing(finding, strict)]
+    if not strict.wrong or not left_over(plain):
+        return strict, findings
+    honest = _best_honest(strict)
+    accounts = [plain, (honest, findings if honest is strict else _findings(honest))]
+    if (
+        (lenient := _lenient(strict))
+        and not honest.sheet.lenient
+        and _suspects(honest, honest.wrong)
+    ):
+        accounts.append((lenient, _findings(lenient.run())))
+    best = min(accounts, key=left_over)
+    return (strict, findings) if best is plain else best
 
 
-def _with_second_mistake(sheet: Sheet, first: Run, variants: Sequence[Variant]) -> Iterator[Run]:
-    for variant in variants if _wrong(sheet, first) else ():
-        if variant.formulas.keys().isdisjoint(first.variant.formulas):
-            run = sheet.run(first.variant | variant, first.habit, give_up=_cost(first))
-            if _cost(run) < _cost(first):
-                yield run
+def _lenient(strict: Replay) -> Replay | None:
+    """Where the problem states no decimals, the working may have been at mixed precision."""
+    if strict.calculation.problem.decimals is not None:
+        return None
+    return Replay(strict.calculation, strict.sheet._replace(lenient=True))
 
 
-def _lines_fitted(sheet: Sheet, base: Run, variant: Variant) -> int:
-    """How many of the lines that are wrong in `base` it might produce, with the same habit."""
-    route = sheet.route(variant)
-    altered = (place for place in _wrong(sheet, base) if route.alters(place))
-    return sum(bool(sheet.explainers(place, variant, BIT[base.habit])) for place in altered)
-
-
-def _best_fits(sheet: Sheet, place: Place, honest: Run, runs: Sequence[Run]) -> tuple[Run, ...]:
-    fits = [
-        run
-        for run in runs
-        if place not in run.misses
-        and (sheet.route(run.variant).alters(place) or set(run.misses) < set(honest.misses))
+def _suspects(replay: Replay, places: Iterable[Place]) -> list[Place]:
+    first = islice(places, _LINES_TRIED)
+    return [
+        x for x in first if not replay.calculation.hides(MAX_UNWRITTEN, x, replay.sheet.answers)
     ]
-    best = [run for run in fits if _cost(run) == min(map(_cost, fits))]
+
+
+def _best_honest(strict: Replay) -> Replay:
+    best = strict
+    for other in _honest_accounts(strict):
+        if other.explains_any(best.wrong[:_LINES_TRIED]):
+            other.run(give_up=len(best.misses))
+            best = other if len(other.misses) < len(best.misses) else best
+        if not best.wrong:
+            break
+    return best
+
+
+def _honest_accounts(strict: Replay) -> Iterator[Replay]:
+    """Other ways to work without a mistake, the likeliest first."""
+    calculation, sheet = strict.calculation, strict.sheet
+    stated, suspects = calculation.problem.decimals, _suspects(strict, strict.wrong)
+    if not suspects:  # only a machine carries numbers so far, and it rounds every line alike
+        yield strict.instead(FAULTLESS, Habit(EVERY_LINE, sheet.decimals))
+        return
+    yield from (strict.instead(x, None) for x in calculation.regroupings)
+    if lenient := _lenient(strict):
+        yield from (lenient.instead(x, None) for x in [FAULTLESS, *calculation.regroupings])
+    finest = min(max(sheet.answers[place].decimals for place in suspects), _MOST_DIGITS)
+    for digits in range(FEWEST_DIGITS if stated is None else stated, finest + 1):
+        widest = throughout(Precision(digits, digits if stated is None else FLOAT_FIGURES))
+        if not any(sheet.answers[x].fits(strict.predict(x, widest)) for x in suspects):
+            return  # nor will any habit with more digits
+        for habit in habits(digits):
+            if stated is None or not habit.significant:
+                yield strict.instead(FAULTLESS, habit)
+
+
+def _findings(honest: Replay) -> list[Finding]:
+    """The mistakes that give a wrong answer; and then pairs, where the best leaves some over."""
+    if not _suspects(honest, honest.wrong):
+        return []
+    variants = honest.calculation.variants
+    found = list(_tried(honest, variants, honest.wrong))
+    if found and (best := min(found, key=lambda x: x.misses)).misses < len(honest.misses):
+        first = best.variant
+        pairs = (first | x for x in variants if x.formulas.keys().isdisjoint(first.formulas))
+        rest = [place for place in honest.wrong if place not in best.places]
+        found += [x for x in _tried(honest, pairs, rest) if x.misses < best.misses]
+    return found
+
+
+def _tried(honest: Replay, variants: Iterable[Variant], wrong: list[Place]) -> Iterator[Finding]:
+    calculation, sheet, suspects = honest.calculation, honest.sheet, _suspects(honest, wrong)
+    for variant in variants if suspects else ():
+        replay = honest.instead(variant, honest.habit)
+        if not replay.explains_any(suspects):
+            continue
+        misses = replay.run().misses
+        if _LINES_TRIED * sum(place not in misses for place in wrong) < len(wrong):
+            continue  # among many wrong numbers, a few will fit by chance
+        for place in (x for x in suspects if x not in misses):
+            if calculator := reproduce(calculation, sheet, variant, honest.habit, place):
+                places = frozenset(x for x in honest.wrong if x not in misses)
+                yield Finding(variant, places, len(misses), place, calculator)
+                break
+
+
+def _is_convincing(finding: Finding, strict: Replay) -> bool:
+    """Whether it moves the answers too far, or too many of them, to fit them by chance."""
+
+    def odds(place: Place) -> float:
+        answer = strict.sheet.answers[place]
+        return max(abs(float(answer.value) - strict.misses[place].middle) / answer.unit, 1)
+
+    return math.prod(map(odds, finding.places)) >= _CONVINCING
+
+
+def _best_fits(place: Place, findings: list[Finding]) -> tuple[Finding, ...]:
+    fits = [finding for finding in findings if place in finding.places]
+    best = [x for x in fits if x.misses == min(other.misses for other in fits)]
     # Of two mistakes that the sheet shows, this line may show only one.
-    halves = [run for run in fits if any(run.variant in pair.variant.halves for pair in best)]
+    halves = [x for x in fits if any(x.variant in pair.variant.halves for pair in best)]
     return tuple(halves or best)
 
 
-def _mixed_precision(sheet: Sheet, honest: Run, slips: Sequence[Place]) -> Iterator[Place]:
-    """Lines that another habit explains, with no fewer decimals than were typed."""
-    route, carried = sheet.route(FAULTLESS), {place: honest.known[place] for place in sheet.answers}
-    for place in slips:
-        answer, alike = sheet.answers[place], likeness(route.stretch(place).kinds)
-        habits = sheet.explainers(place, FAULTLESS, sheet.habits & at_least(answer.decimals))
-        leaders = (habit for habit, members in alike.members.items() if members & habits)
-        if any(answer.fits(route.predict(place, habit, dict(carried))) for habit in leaders):
-            yield place
-
-
-def _after_miscopy(sheet: Sheet, honest: Run, slips: Sequence[Place]) -> Iterator[Place]:
+def _after_miscopy(honest: Replay, slips: list[Place]) -> Iterator[Place]:
     """Lines that go on from the right number, where only its written copy was wrong."""
-    route = sheet.route(FAULTLESS)
-    sources = {source for place in slips for source in route.stretch(place).sources}
-    for suspect in sources.intersection(slips):
-        others = {place: answer for place, answer in sheet.answers.items() if place != suspect}
-        run = Sheet(sheet.replayer, others, sheet.habits).best_run(
-            FAULTLESS, len(honest.misses) - 1
-        )
-        if run:
-            yield from (place for place in slips if place != suspect and place not in run.misses)
+    for suspect in _suspects(honest, slips[:-1][:3]):
+        misses = honest.instead(honest.variant, honest.habit).run(skip=[suspect]).misses
+        if misses.keys() < honest.misses.keys():
+            slips, excused = [x for x in slips if x in misses], slips
+            yield from (x for x in excused if x not in misses)
+
+
+def _is_coarse(honest: Replay, place: Place, typed: Answer) -> bool:
+    """Right as far as its digits go, or a zero or a copy that two decimals would have left."""
+    short = unpadded(typed)
+    if typed.is_idle and short.fits(honest.predict(place, throughout(Precision(FEWEST_DIGITS)))):
+        return bool(typed.value or typed.decimals) or abs(typed.exact) < 0.02
+    shown = short.is_right or short.fits(hull(honest.misses[place].middle))
+    return shown and bool(typed.value or typed.decimals)

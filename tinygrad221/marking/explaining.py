@@ -1,138 +1,158 @@
-"""A wrong line in words, with the line as it was done beside the line as it should be."""
+"""A wrong line in words, with the working as it was done beside the line as it should be.
+
+Each equation is worked from the very numerals that it shows, so a calculator reproduces it.
+"""
 
 from collections.abc import Iterator
 from decimal import Decimal
 
-from tinygrad221.formulas.decimals import calculate
+from tinygrad221.formulas.decimals import CONTEXT, calculate
 from tinygrad221.formulas.expressions import Expression
-from tinygrad221.marking.calculation import Place
-from tinygrad221.marking.judge import Judge, Judgement, Mark
+from tinygrad221.marking.answers import Answer, decimals_of
+from tinygrad221.marking.calculation import Calculation, Place
+from tinygrad221.marking.calculator import Calculator, long_enough
+from tinygrad221.marking.diagnosis import MAX_UNWRITTEN, Finding
+from tinygrad221.marking.judge import Judgement, Mark
 from tinygrad221.marking.mistakes import FAULTLESS, Mistake, Variant
-from tinygrad221.marking.replay import Run
-from tinygrad221.numerals import show, show_given, to_decimal
+from tinygrad221.numerals import rounded, show, show_given
 from tinygrad221.views.document import Block, Equation, Equations, Numeral, Paragraph, Symbol
+
+_LINES_SHOWN = 6
 
 
 class Explainer:
-    def __init__(self, judge: Judge, judgement: Judgement) -> None:
-        self.judge, self.sheet, self.honest = judge, judgement.sheet, judgement.honest
-        self.shown = judge.working.problem.shown
+    def __init__(self, calculation: Calculation, judgement: Judgement) -> None:
+        self.calculation, self.answers = calculation, judgement.sheet.answers
+        self.shown = calculation.problem.shown
         self._explained: set[Mistake] = set()
 
     def explain(self, mark: Mark, opening: list[str]) -> Iterator[Block]:
         """`opening` names the line. It is followed by a colon and the cause."""
-        if not mark.fits:
+        if not mark.findings:
             yield from self._slip(mark, opening)
-        for run in mark.fits:
-            origins = {
-                half: origin
-                for half in run.variant.halves or [run.variant]
-                if (origin := self._origin(mark.place, run, half))
-            }
-            for half in sorted(origins, key=lambda x: self.judge.calculation.order(origins[x])):
+        for finding in mark.findings:
+            if finding.proof != mark.place:
+                opening = [*opening, ", by the same mistake as in ", self._symbol(finding.proof)]
+            halves = finding.variant.halves or [finding.variant]
+            paths = {half: path for half in halves if (path := self._path(finding, half))}
+            for half in sorted(paths, key=lambda x: self.calculation.order(paths[x][0])):
                 if (mistake := half.mistakes[0]) not in self._explained:
                     self._explained.add(mistake)
-                    yield from self._mistake(mark, run, mistake, origins[half], opening)
+                    yield from self._mistake(finding.calculator, mistake, paths[half], opening)
                     opening = ["It takes two mistakes to get your number. The other"]
             opening = ["Another mistake fits too"]
 
-    def _numbers(self, run: Run, place: Place, formula: Expression) -> dict[str, Decimal]:
-        """The learner's own operands: as typed, or else as the replay works them out."""
-        numbers = {}
-        for name in formula.names():
-            operand = place._replace(name=name)
-            if operand in self.sheet.answers:
-                numbers[name] = self.sheet.answers[operand].value
-            else:
-                worked = self.sheet.route(run.variant).predict(operand, run.habit, dict(run.known))
-                numbers[name] = to_decimal(float(f"{worked.middle:.15g}"))
-        return numbers
-
-    def _equation(self, run: Run, place: Place, formula: Expression, digits: int) -> Equation:
-        numbers = self._numbers(run, place, formula)
-        numerals = {
-            name: typed_form(number) if Place(place.step, name) in self.sheet.answers
-            else min(show_given(number, digits), show(number, digits), key=len)
-            for name, number in numbers.items()
-        }  # fmt: skip
-        numerals[place.name] = show(calculate(formula, numbers), digits)
-        return Equation(place.name, formula, self.shown, numerals.__getitem__)
-
-    def _proper(self, place: Place) -> Expression:
-        line = self.judge.calculation.lines[place.name]
-        return line.formula_for(self.judge.values(place.step))
+    def _symbol(self, place: Place) -> Symbol:
+        return Symbol(self.shown(place.name))
 
     def _slip(self, mark: Mark, opening: list[str]) -> Iterator[Block]:
-        assert self.honest
+        assert mark.answer
         yours = [*opening, ": you wrote ", Numeral(typed_form(mark.answer.value))]
-        if mark.name not in self.judge.calculation.lines:
+        lookalike = self._lookalike(mark.answer, mark.step)
+        if mark.name not in self.calculation.lines:
             given = Numeral(show_given(mark.answer.exact))
-            yield Paragraph(
-                [*yours, ", but the step starts from ", given, ".", *self._lookalike(mark)]
-            )
+            yield Paragraph([*yours, ", but the step starts from ", given, ".", *lookalike])
             return
-        stretch = self.sheet.route(FAULTLESS).stretch(mark.place)
-        hidden = stretch.kinds & {"z", "activation", "delta", "gradient", "value"}
-        where = ", here or in a line that you did not write down" * bool(hidden)
-        yield Paragraph(
-            [
-                *yours,
-                f". No known mistake gives that, so it is a slip{where}.",
-                *self._lookalike(mark),
-            ]
+        digits = exact_digits(mark.answer)
+        calculator = Calculator(
+            self.calculation, self.answers, FAULTLESS, lambda x, kind: long_enough(x, digits)
         )
+        hidden = self.calculation.hides(0, mark.place, self.answers)
+        where = ", here or in a line that you did not write down" * hidden
+        cause = f". No known mistake gives that, so it is a slip{where}."
+        if self.calculation.hides(MAX_UNWRITTEN, mark.place, self.answers):
+            cause = ". To find the cause, write down more of the lines before it."
+        yield Paragraph([*yours, cause, *lookalike])
         yield Paragraph("It should be:")
-        yield Equations(
-            [self._equation(self.honest, mark.place, self._proper(mark.place), _digits(mark))]
-        )
+        yield Equations([self._equation(calculator, mark.place, self._proper(mark.place), digits)])
+        exact = show(mark.answer.exact, digits)
+        if show(calculator.result(mark.place), digits) != exact:
+            why = "That goes on from your earlier numbers, as they are shown. The exact value is "
+            yield Paragraph([why, Numeral(exact), "."])
 
-    def _lookalike(self, mark: Mark) -> list[str]:
+    def _lookalike(self, typed: Answer, step: int) -> list[str]:
         """A slip may be the right number under the wrong name."""
-        typed = mark.answer
-        if len(typed.value.as_tuple().digits) >= 4:
-            for name, value in self.judge.values(mark.step).items():
-                if value.is_finite() and abs(value - typed.value) <= typed.unit / 2:
+        if typed.held_to(typed.needed_decimals).figures >= 3:
+            for name, value in self.calculation.values(step).items():
+                if typed.figures >= 4 and typed.rounds(value):
                     return [" It is the value of ", Symbol(self.shown(name)), "."]
         return []
 
     def _mistake(
-        self, mark: Mark, run: Run, mistake: Mistake, place: Place, opening: list[str]
+        self, calculator: Calculator, mistake: Mistake, path: list[Place], opening: list[str]
     ) -> Iterator[Block]:
-        mistaken, proper = run.variant.formulas[place.name], self._proper(place)
-        done, due = (self._equation(run, place, x, _digits(mark)) for x in (mistaken, proper))
-        assert done.numeral and due.numeral
-        differing = {"used": "", "proper": ""}
-        for used, belongs in zip(mistaken.names(), proper.names(), strict=False):
-            if used != belongs and not differing["used"]:
-                differing = {"used": done.numeral(used), "proper": due.numeral(belongs)}
-        where = (
-            [] if place == mark.place else ["in working out ", Symbol(self.shown(place.name)), ", "]
-        )
-        yield Paragraph([*opening, ": ", *where, mistake.sentence.format(**differing), "."])
+        origin, end = path[0], path[-1]
+        lines = path if len(path) <= _LINES_SHOWN else [origin, end]
+        done = [self._as_done(calculator, place) for place in lines]
+        digits = max(self.answers[end].decimals, 4)
+        due = self._equation(calculator, origin, self._proper(origin), digits)
+        assert done[0].numeral and due.numeral
+        pairs = zip(done[0].formula.names(), due.formula.names(), strict=False)
+        differing = [(done[0].numeral(a), due.numeral(b)) for a, b in pairs if a != b]
+        used, proper = differing[0] if differing else ("", "")
+        where = ["in working out ", self._symbol(origin), ", "] * (origin != end)
+        sentence = mistake.sentence.format(used=used, proper=proper)
+        yield Paragraph([*opening, ": ", *where, sentence, "."])
         yield Paragraph("As you did it:")
-        yield Equations([done])
+        yield Equations(done)
         yield Paragraph("As it should be:")
         yield Equations([due])
 
-    def _origin(self, place: Place, run: Run, variant: Variant) -> Place | None:
-        """The nearest line, at or before `place`, in which `variant` changes the number."""
-        route, queue, seen, altered = self.sheet.route(run.variant), [place], {place}, []
-        for candidate in queue:
-            if mistaken := variant.formulas.get(candidate.name):
-                formulas = mistaken, self._proper(candidate)
-                if len({calculate(x, self._numbers(run, candidate, x)) for x in formulas}) > 1:
-                    return candidate
-                altered.append(candidate)
-            queue += (
-                new := [x for x in route.recipe(candidate).operands.values() if x not in seen]
-            )
-            seen.update(new)
-        return altered[0] if altered else None
+    def _as_done(self, calculator: Calculator, place: Place) -> Equation:
+        formula = calculator.variant.formulas.get(place.name) or self._proper(place)
+        return self._equation(calculator, place, formula, self._digits(calculator, place))
+
+    def _digits(self, calculator: Calculator, place: Place) -> int:
+        """As many as were carried on; or more, if it was truncated."""
+        carried = calculator.carried(place)
+        if not carried.is_finite():
+            return 6
+        digits = min(max(decimals_of(carried), 0), 15)
+        return digits + 2 * (rounded(calculator.result(place), digits) != carried)
+
+    def _proper(self, place: Place) -> Expression:
+        line = self.calculation.lines[place.name]
+        return line.formula_for(self.calculation.values(place.step))
+
+    def _numbers(
+        self, calculator: Calculator, place: Place, formula: Expression
+    ) -> dict[str, Decimal]:
+        return {name: calculator.carried(Place(place.step, name)) for name in formula.names()}
+
+    def _equation(
+        self, calculator: Calculator, place: Place, formula: Expression, digits: int
+    ) -> Equation:
+        numbers = self._numbers(calculator, place, formula)
+        numerals = {
+            name: typed_form(x if (place.step, name) in self.answers else x.normalize(CONTEXT))
+            for name, x in numbers.items()
+        }
+        numerals[place.name] = show(calculate(formula, numbers), digits)
+        return Equation(place.name, formula, self.shown, numerals.__getitem__)
+
+    def _path(self, finding: Finding, variant: Variant) -> list[Place]:
+        """The lines to the typed number, from the nearest one that `variant` changes."""
+        calculator, queue = finding.calculator, [finding.proof]
+        leads_to: dict[Place, Place | None] = {finding.proof: None}
+        for place in queue:
+            if mistaken := variant.formulas.get(place.name):
+                formulas = mistaken, self._proper(place)
+                if len({calculate(x, self._numbers(calculator, place, x)) for x in formulas}) > 1:
+                    path = [place]
+                    while later := leads_to[path[-1]]:
+                        path.append(later)
+                    return [x for x in path if x.name in self.calculation.lines]
+            queue += (new := [x for x in calculator.operands(place) if x not in leads_to])
+            leads_to |= dict.fromkeys(new, place)
+        return []
 
 
 def typed_form(number: Decimal) -> str:
+    if not number.is_finite():
+        return show(number)
     return format(number, "f" if -9 < number.adjusted() < 12 else "e")
 
 
-def _digits(mark: Mark) -> int:
-    return min(max(-mark.answer.unit.adjusted(), 4), 12) if mark.answer.unit else 6
+def exact_digits(answer: Answer) -> int:
+    """How many decimals of the exact value to set beside an answer."""
+    return min(max(6, answer.decimals + 1), 15)

@@ -2,11 +2,10 @@
 
 import functools
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
 from tinygrad221 import maths
-from tinygrad221.formulas.expressions import Arithmetic
 
 _make = tuple.__new__  # several times faster than calling a NamedTuple
 
@@ -19,6 +18,9 @@ class Interval(NamedTuple):
         (a, b), (c, d) = self, other
         ends = sorted((a * c, a * d, b * c, b * d))
         return _make(Interval, (ends[0], ends[3]))
+
+    def __neg__(self) -> "Interval":
+        return _make(Interval, (-self.high, -self.low))
 
     def __truediv__(self, other: "Interval") -> "Interval":
         low, high = other
@@ -70,10 +72,10 @@ def _leaky_relu(x: Interval, slope: Interval) -> Interval:
     return hull(*(end if end > 0 else end * leak for end in ends for leak in slope))
 
 
-INTERVALS: Arithmetic = {
+INTERVALS: Mapping[str, Callable[..., Interval]] = {
     "constant": functools.lru_cache(lambda value: hull(float(value))),
     "sum": add,
-    "negative": lambda x: _make(Interval, (-x.high, -x.low)),
+    "negative": Interval.__neg__,
     "power": _power,
     "exp": _rising(math.exp),
     "ln": _rising(maths.quiet_log),

@@ -1,25 +1,23 @@
-"""From replays to verdicts: which lines are wrong, and which mistakes would explain them."""
+"""From a diagnosis to verdicts and points."""
 
 import functools
-from collections.abc import Mapping
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
-from decimal import Decimal
 from typing import Literal, TypeAlias
 
 from tinygrad221.errors import InputError
 from tinygrad221.marking.answers import Answer
-from tinygrad221.marking.calculation import Calculation, Place
-from tinygrad221.marking.diagnosis import diagnose
-from tinygrad221.marking.habits import habits_for
-from tinygrad221.marking.mistakes import FAULTLESS, Variant, variants
-from tinygrad221.marking.replay import Replayer, Run, Sheet
+from tinygrad221.marking.calculation import Calculation, Place, settle
+from tinygrad221.marking.diagnosis import Diagnosis, Finding, diagnose
+from tinygrad221.marking.names import Names, split_step
+from tinygrad221.marking.sheets import Answers, Sheet, read_sheet, shows_work
 from tinygrad221.problems import Problem
 from tinygrad221.problems.networks import Network
-from tinygrad221.workings import Working
 
-Verdict: TypeAlias = Literal["right", "rounding", "convention", "follows", "wrong"]
-Answers: TypeAlias = Mapping[Place, Answer]
-MAX_OPERATIONS = 500_000  # from the start of the problem to the last answer
+Verdict: TypeAlias = Literal[
+    "right", "rounding", "convention", "follows", "wrong", "imprecise", "missing"
+]
+FAULTS = ("wrong", "imprecise", "missing")
 
 
 @dataclass(frozen=True)
@@ -27,8 +25,9 @@ class Mark:
     step: int
     name: str
     verdict: Verdict
-    answer: Answer  # as typed
-    fits: tuple[Run, ...] = ()  # for a wrong line: the replays of known mistakes that produce it
+    answer: Answer | None = None  # as typed
+    findings: tuple[Finding, ...] = ()  # for a wrong line: the known mistakes that produce it
+    is_trivial: bool = False  # an earlier error left nothing to work out
 
     @property
     def place(self) -> Place:
@@ -36,15 +35,19 @@ class Mark:
 
     @property
     def mistakes(self) -> list[str]:
-        names = [mistake.name for run in self.fits for mistake in run.variant.mistakes]
+        names = [mistake.name for x in self.findings for mistake in x.variant.mistakes]
         return list(dict.fromkeys(names)) or ["slip"] * (self.verdict == "wrong")
+
+    @property
+    def earns_point(self) -> bool:
+        return self.verdict not in FAULTS and not self.is_trivial
 
 
 @dataclass(frozen=True)
 class Judgement:
     marks: list[Mark]
     sheet: Sheet  # with any opposite convention undone
-    honest: Run | None  # None where every answer is right, and nothing had to be replayed
+    flipped: frozenset[str]
 
     def among(self, names: frozenset[str]) -> list[Mark]:
         return [mark for mark in self.marks if mark.name in names]
@@ -58,35 +61,42 @@ class Judge:
     """Marks any number of sheets for one problem."""
 
     def __init__(self, problem: Problem) -> None:
-        self.working = Working(problem)
-        self.calculation = Calculation(self.working.plan)
-        self.replayer = Replayer(self.calculation)
-        self.values = functools.lru_cache(maxsize=100)(self.working.values)
+        self.problem, self.calculation = problem, Calculation(problem)
+        self.names = Names(problem, self.calculation.positions)
+        try:
+            self.asked = frozenset(map(self.question, problem.ask))
+        except InputError as error:
+            raise InputError(f"ask: {error}") from None
 
-    @functools.cached_property
-    def variants(self) -> list[Variant]:
-        return variants(self.working.plan)
+    def question(self, written: str) -> Place:
+        """The line that a teacher means by `delta_o`, or by `L (step 2)`."""
+        step, typed = split_step(written)
+        self.calculation.require_step(step)
+        if (name := self.names.find(typed)) is None:
+            raise self.names.unknown(typed)
+        if name not in self.calculation.lines:
+            raise InputError(f"{typed} is given, so there is nothing to work out.")
+        return Place(step, name)
 
-    def exact(self, place: Place) -> Decimal:
-        return self.values(place.step)[place.name]
+    def answer(self, place: Place, text: str) -> Answer:
+        exact = self.calculation.values(place.step)[place.name]
+        return Answer.read(text, exact, self.calculation.old(place))
 
     def judge(self, answers: Answers) -> Judgement:
-        self.replayer.forget_if_full()
         answers = {place: answers[place] for place in sorted(answers, key=self.calculation.order)}
-        flipped, best = frozenset[str](), self._judge(answers, frozenset())
+        best = self._judge(answers, frozenset())
         for alternatives in self._conventions:
-            start = flipped
+            start = best.flipped
             for names in alternatives:
                 if any(map(_looks_reversed, best.among(names))):
                     other = self._judge(answers, start | names)
-                    if self._is_convention(names, other, best):
-                        flipped, best = start | names, other
+                    best = other if self._is_convention(names, other, best) else best
         return best
 
     @functools.cached_property
     def _conventions(self) -> list[list[frozenset[str]]]:
         """The sets of lines whose signs a book may reverse together."""
-        plan, model = self.working.plan, self.working.problem.model
+        plan, model = self.calculation.plan, self.problem.model
 
         def names(kind: str, outputs: bool = True) -> frozenset[str]:
             lines = (line for line in plan.lines if line.kind == kind)
@@ -100,7 +110,7 @@ class Judge:
 
     def _is_convention(self, names: frozenset[str], other: Judgement, so_far: Judgement) -> bool:
         """All of them have the opposite sign, that explains something, and nothing goes uphill."""
-        opposite = all(mark.answer.sign_against_exact <= 0 for mark in other.among(names))
+        opposite = all(_sign(mark) <= 0 for mark in other.among(names))
         lines = self.calculation.lines
         updates = [
             x
@@ -117,37 +127,63 @@ class Judge:
 
     def _judge(self, typed: Answers, flipped: frozenset[str]) -> Judgement:
         answers = {place: -x if place.name in flipped else x for place, x in typed.items()}
-        operations = self.calculation.operations * max(place.step for place in answers)
-        sheet, honest = Sheet(self.replayer, answers, habits_for(operations)), None
-        wrong: dict[Place, tuple[Run, ...]] = {}
-        if not all(answer.is_right for answer in answers.values()):
-            if operations > MAX_OPERATIONS:
-                raise InputError(f"Marking is limited to {MAX_OPERATIONS:,} operations of working.")
-            honest, wrong = diagnose(sheet, self.variants)
-            sheet.forget()
+        sheet, diagnosis = read_sheet(answers, self.problem.decimals), Diagnosis({}, set())
+        if not all(answer.is_right for answer in sheet.answers.values()):
+            diagnosis = diagnose(self.calculation, sheet, answers)
+        worked = any(shows_work(x) and y.name in self.calculation.lines for y, x in answers.items())
+        faulty = diagnosis.wrong.keys() | diagnosis.imprecise
+        following = dict(self._following(sheet, faulty))
         marks = []
-        tainted: set[Place] = set()
-        for place, answer in answers.items():
+        for place, answer in sheet.answers.items():
             verdict: Verdict = "right" if answer.is_right else "rounding"
-            if place in wrong:
+            as_asked = answer.is_right and self.problem.decimals is not None
+            if place in diagnosis.wrong:
                 verdict = "wrong"
-            elif not answer.is_right and tainted & set(
-                sheet.route(FAULTLESS).stretch(place).sources
-            ):
+            elif place in diagnosis.imprecise:
+                verdict = "imprecise"
+            elif place in following and diagnosis.wrong:
+                verdict = "follows"
+            elif answer.error and not as_asked and (not worked or following.get(place)):
+                verdict = "imprecise"
+            elif place in following:
                 verdict = "follows"
             elif place.name in flipped and answer.value:
                 verdict = "convention"
-            if verdict in ("wrong", "follows"):
-                tainted.add(place)
-            marks.append(Mark(*place, verdict, typed[place], wrong.get(place, ())))
-        return Judgement(marks, sheet, honest)
+            findings = diagnosis.wrong.get(place, ())
+            marks.append(Mark(*place, verdict, typed[place], findings, following.get(place, False)))
+        return Judgement(marks, sheet, flipped)
+
+    def _following(self, sheet: Sheet, faulty: Collection[Place]) -> Iterator[tuple[Place, bool]]:
+        """Each answer that goes on from a faulty one, and whether that left it trivial."""
+        # For each number: whether it comes from a fault, and whether from any number worked for.
+        origins: dict[Place, tuple[bool, bool]] = {}
+
+        def operands(place: Place) -> list[Place]:
+            return self.calculation.recipe(place)[1]
+
+        def inherited(place: Place) -> tuple[bool, bool]:
+            parts = [settle(x, origins, operands, inherited) for x in operands(place)]
+            return any(spoilt for spoilt, _ in parts), any(worked for _, worked in parts)
+
+        for place, answer in sheet.answers.items() if faulty else ():
+            spoilt, worked = inherited(place)
+            if place in faulty:
+                origins[place] = True, not answer.is_idle
+            elif spoilt and not answer.is_right:
+                origins[place] = True, worked and not answer.is_idle
+                yield place, not origins[place][1]
+            else:
+                origins[place] = False, True
+
+
+def _sign(mark: Mark) -> float:
+    return mark.answer.sign_against_exact if mark.answer else 0
 
 
 def _looks_reversed(mark: Mark) -> bool:
-    reversed_sign = mark.answer.sign_against_exact < 0 or "sign" in mark.mistakes
-    return reversed_sign and mark.verdict == "wrong"
+    return mark.verdict == "wrong" and (_sign(mark) < 0 or "sign" in mark.mistakes)
 
 
 def _faults(wrong: list[Mark]) -> int:
     """A named mistake is a better account of a line than a slip."""
-    return sum(1 if mark.fits else 2 for mark in wrong)
+    return sum(1 if mark.findings else 2 for mark in wrong)

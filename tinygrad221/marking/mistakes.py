@@ -183,7 +183,8 @@ def _by_layer(plan: Plan, kind: str) -> Iterator[list[Line]]:
 
 
 def _substituted(lines: Iterable[Line], replacements: Formulas) -> Formulas:
-    return {line.name: line.formula.substitute(replacements) for line in lines}
+    altered = (line for line in lines if not replacements.keys().isdisjoint(line.reads))
+    return {line.name: line.formula.substitute(replacements) for line in altered}
 
 
 def _fused(plan: Plan, cell: Cell) -> bool:
@@ -242,8 +243,9 @@ def _transpositions(plan: Plan) -> Iterator[dict[str, str]]:
     for cells in network.cells:
         across = [name for cell in cells for name in cell.weights]
         down = [name for column in zip(*(c.weights for c in cells), strict=True) for name in column]
-        swaps.append(dict(zip(across, down, strict=True)))
+        swaps.append({a: b for a, b in zip(across, down, strict=True) if a != b})
     everywhere = {a: b for swap in swaps for a, b in swap.items()}
     for swap in [*swaps[:_LAYERS_TRIED], everywhere]:
         yield swap
-        yield {b: a for a, b in swap.items()}
+        if (inverse := {b: a for a, b in swap.items()}) != swap:
+            yield inverse

@@ -1,11 +1,12 @@
 """The names of quantities as people type them: `δ_o`, `ŷ`, `DL/DW1`, `w1'`."""
 
+import functools
 import re
 import unicodedata
 from collections.abc import Iterable, Iterator
 
 from tinygrad221.conventions import Name
-from tinygrad221.errors import did_you_mean
+from tinygrad221.errors import InputError, did_you_mean
 from tinygrad221.problems import Problem
 from tinygrad221.problems.networks import Network
 
@@ -17,6 +18,15 @@ _SPELLINGS = [
     (r"^new(.+)|(.+)['+]$", r"\1\2new"),
 ]
 _OTHER_STEMS = [(r"^y_hat", "a_o"), (r"^v_", "w_"), (r"^L$", "loss"), (r"^L$", "E")]
+_STEP = re.compile(r"[(\[]?\bstep[\s_]*(\d{1,9})[)\]:]?", re.IGNORECASE)
+_WORD = re.compile(r"[\w∂∆\\][\w∂∆\\/^{}'′\u0302]*(?:\.\w+)*(?:\[\d+\])?")
+_LONGEST_NAME = 3  # words, as in "delta h 1"
+
+
+def split_step(heading: str) -> tuple[int, str]:
+    """`L (step 2)` as 2 and `L`."""
+    step = _STEP.search(heading)
+    return int(step[1]) if step else 1, _STEP.sub("", heading).strip(" =:?")
 
 
 def _folded(name: str) -> str:
@@ -33,21 +43,40 @@ class Names:
     def __init__(self, problem: Problem, ours: Iterable[str]) -> None:
         self._shown = {problem.shown(name): name for name in ours}
         self._exact = {name: name for name in self._shown.values()} | self._shown
-        self._folded: dict[str, str | None] = {}
-        others = [(x, name) for name in self._shown.values() for x in _other_names(problem, name)]
-        for spellings in (
-            others,
-            [(name, name) for name in self._shown.values()],
-            self._shown.items(),
-        ):
+        self._problem = problem
+
+    @functools.cached_property
+    def _folded(self) -> dict[str, str | None]:
+        ours = self._shown.values()
+        folded: dict[str, str | None] = {}
+        others = [(x, name) for name in ours for x in _other_names(self._problem, name)]
+        for spellings in (others, [(name, name) for name in ours], self._shown.items()):
             found: dict[str, str | None] = {}
-            for spelling, name in spellings:
+            for spelling, name in dict.fromkeys(spellings):
                 if found.setdefault(key := _folded(spelling), name) != name:
                     found[key] = None  # such as x and X in a formula: only the exact one will do
-            self._folded |= found
+            folded |= found
+        return folded
 
     def find(self, typed: str) -> str | None:
         return self._exact.get(typed.strip()) or self._folded.get(_folded(typed))
+
+    def within(self, heading: str) -> set[str]:
+        """Every name in a heading such as `Q2. delta_o (4 d.p.)`, but none that is part of one."""
+        if name := self.find(heading):
+            return {name}
+        words, found, start = list(_WORD.finditer(heading)), set(), 0
+        while start < len(words):
+            first, start = words[start], start + 1
+            for end in range(min(start + _LONGEST_NAME, len(words) + 1) - 1, start - 1, -1):
+                if name := self.find(heading[first.start() : words[end - 1].end()]):
+                    found.add(name)
+                    start = end
+                    break
+        return found
+
+    def unknown(self, typed: str) -> InputError:
+        return InputError(f"{typed[:40]!r} is not a quantity of this problem.{self.suggest(typed)}")
 
     def suggest(self, typed: str, cutoff: float = 0.5) -> str:
         spelt = "".join(_LETTERS.get(letter, letter) for letter in typed.strip()[:60])

@@ -17,29 +17,37 @@ _LIKE_STEP = re.compile(rf"\W*(?:{_NOUN}\s*(\w+)|(\d+|\w+)(?:st|nd|rd|th)?\s+{_N
 _COUNTS = {"one": 1, "first": 1, "two": 2, "second": 2, "three": 3, "third": 3}
 _SEPARATOR = re.compile(r"\s*(?::=|[=:≈≃＝])+\s*")
 _NEXT_ANSWER = re.compile(r"(?<=\d)(?:\s*(?:[,;→⇒]|[=-]>)\s*|\s+)(?=[^\W\d][^\s=:]*\s*[=:])")
+_GOES_ON = re.compile(r"[=≈][^=]*\d")
 _HAS_NUMBER = re.compile(r"\W*\d")
-_DECIMAL = re.compile(r"[.,]\d")
+_BARE_NUMBER = re.compile(r"[^\w#]*\d[\W\dex]*", re.IGNORECASE)
+_DATE = re.compile(r"\d+([-./])\d+\1\d+")
+_DECIMAL = re.compile(r"(?<![\d.])\d*[.,]\d+(?![.,]?\d)")
+_REFERENCE = re.compile(  # the 6.5 of "section 6.5", or of the heading "6.5 Backward pass"
+    r"(\b(section|chapter|page|question|exercise|problem|homework|sheet|part|task|q)\W*|^)"
+    r"[1-9]\d?\.\d\d?\b",
+    re.IGNORECASE,
+)
 NEAR = 0.8  # so like a known name that it must be a misspelling, not a heading
 
 
-def read_answers(text: str, judge: Judge, names: Names) -> dict[Place, Answer]:
+def read_answers(text: str, judge: Judge) -> dict[Place, Answer]:
     """Every mistake in the text is reported at once."""
     answers: dict[Place, Answer] = {}
     mistakes, step = [], 1
-    for number, line in enumerate(text.splitlines(), 1):
+    for number, line in _joined_lines(text, judge.names):
         try:
             if len(line) > MAX_LINE:
                 raise InputError(f"is longer than the limit of {MAX_LINE:,} characters.")
             if opened := _STEP.fullmatch(line) or _STEP.fullmatch(line.partition("#")[0]):
-                judge.values(int(opened[1]))  # which refuses a step that the problem lacks
+                judge.calculation.require_step(int(opened[1]))
                 step = int(opened[1])
                 continue
             hinted = _hinted_step(line)
-            if hinted and hinted != step and hinted <= judge.working.problem.steps:
+            if hinted and hinted != step and hinted <= judge.problem.steps:
                 raise InputError(f"to open a step, write 'step {hinted}' alone. Or reword this.")
-            for name, value in _pairs(line, names):
+            for name, value in _pairs(line, judge.names):
                 place = Place(step, name)
-                answer = Answer.read(value, judge.exact(place))
+                answer = judge.answer(place, value)
                 if answers.setdefault(place, answer).value != answer.value:
                     raise InputError(f"{name} was already given, as {answers[place].value}.")
         except InputError as error:
@@ -49,13 +57,33 @@ def read_answers(text: str, judge: Judge, names: Names) -> dict[Place, Answer]:
     if mistakes:
         raise InputError(*mistakes)
     if not any(place.name in judge.calculation.lines for place in answers):
-        updated = [f"{x.name}_new" for x in answers if x.name in judge.working.plan.updated]
-        example = judge.working.problem.shown([*updated, *judge.calculation.lines][0])
+        updated = [f"{x.name}_new" for x in answers if x.name in judge.calculation.plan.updated]
+        example = judge.problem.shown([*updated, *judge.calculation.lines][0])
         raise InputError(
             f"There are no answers to mark{', only given numbers' * bool(answers)}. "
             f"Write one a line, as in {example} = 0.25"
         )
     return answers
+
+
+def _joined_lines(text: str, names: Names) -> list[tuple[int, str]]:
+    """Numbered lines. An answer goes on in a line that starts with `=`, or is only a number."""
+    lines: list[tuple[int, str]] = []
+    for number, line in enumerate(text.splitlines(), 1):
+        first, before = lines[-1] if lines else (number, "")
+        if len(before + line) <= MAX_LINE and (start := _uncommented(before)):
+            rest, name = _uncommented(line), start.rstrip("=:≈ ")
+            if _GOES_ON.match(rest) or (
+                _BARE_NUMBER.fullmatch(rest) and (name != start or names.find(name))
+            ):
+                lines[-1] = first, f"{name} = {rest.lstrip('=≈ ')}"
+                continue
+        lines += [(number, line)] * bool(line.strip())
+    return lines
+
+
+def _uncommented(line: str) -> str:
+    return re.sub(r"(#|//).*|^\s*%.*|^\s*([-*•]|\d+[.)])\s(?!\s*[\d.])", "", line).strip()
 
 
 def _hinted_step(line: str) -> int | None:
@@ -66,23 +94,26 @@ def _hinted_step(line: str) -> int | None:
 
 def _pairs(line: str, names: Names) -> Iterator[tuple[str, str]]:
     """Our name and the typed number. Comments, headings and blanks give nothing."""
-    line = re.sub(r"(#|//).*|^\s*%.*|^\s*([-*•]|\d+[.)])\s", "", line)
-    for item in _NEXT_ANSWER.split(line.strip()):
+    for item in _NEXT_ANSWER.split(_uncommented(line)):
         typed, *values = _SEPARATOR.split(item)  # in z = 0.2 × 0.6 = 0.12, the last counts
         separated = bool(values)
         if not separated:
             typed, *values = re.split(r"[\s,;]+(?=\W*\d)", item, maxsplit=1)
         value, name = values[-1] if values else "", names.find(typed)
+        if name and len(values) > 1 and not value:
+            raise InputError(f"the working of {typed} ends without its result.")
         if name and value.strip(" ?_"):
             yield name, value
         elif not name and _HAS_NUMBER.match(value) and (separated or names.suggest(typed, NEAR)):
-            raise InputError(
-                f"{typed[:40]!r} is not a quantity of this problem.{names.suggest(typed)}"
-            )
-        elif not name and _DECIMAL.search(item) and _mentions_quantity(item, names):
+            raise names.unknown(typed)
+        elif not name and _may_be_answer(item, names):
             raise InputError(f"expected name = number, or a # comment, found {item[:40]!r}.")
 
 
-def _mentions_quantity(text: str, names: Names) -> bool:
-    words = re.split(r"[\s=:]+", text)
-    return any(names.find(word) or names.suggest(word, NEAR) for word in words)
+def _may_be_answer(text: str, names: Names) -> bool:
+    if _BARE_NUMBER.fullmatch(text):
+        return not _DATE.search(text)
+    if _DECIMAL.search(_REFERENCE.sub("", text)):
+        return True
+    has_number = _DECIMAL.search(text) or re.search(r"\s-?\d+\W*$|^-?\d+\s*=", text)
+    return bool(has_number and names.within(text))

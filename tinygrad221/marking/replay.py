@@ -1,238 +1,135 @@
-"""Replaying a learner's working: each typed number is predicted from their own earlier ones."""
+"""Replaying a sheet: each typed number is predicted, as a range, from the learner's own."""
 
 import functools
 import math
-from collections.abc import Iterable, Mapping
-from itertools import pairwise
-from typing import NamedTuple
+from collections.abc import Callable, Collection
+from decimal import Decimal
 
-from tinygrad221.marking.answers import Answer
 from tinygrad221.marking.calculation import Calculation, Place, Recipe, settle
-from tinygrad221.marking.habits import UNROUNDED, Habit, Habits, first_of, likeness
+from tinygrad221.marking.calculator import Calculator
+from tinygrad221.marking.habits import Habit
 from tinygrad221.marking.intervals import UNDEFINED, Interval, hull
 from tinygrad221.marking.mistakes import FAULTLESS, Variant
+from tinygrad221.marking.rounding import Precision, reach
+from tinygrad221.marking.sheets import Leeway, Sheet
 
-_MEMORY = 20_000  # stretches remembered from one student of a class to the next
-
-
-class Stretch(NamedTuple):
-    """The working between a number and the typed numbers that it comes from."""
-
-    sources: tuple[Place, ...]
-    kinds: frozenset[str]  # what a habit could round on the way
-    lines: frozenset[str]  # the names of the lines on the way
+# A range is the worst case, which after many unwritten lines would excuse anything. So there an
+# answer may drift only by some units of its last digit, and a share of its size.
+_MANY_LINES, _DRIFT, _SHARE = 20, 20, 0.1
+_IDLE_DRIFT = 2  # units that rounding may take from a gradient or an update, leaving nothing
 
 
-class Route:
-    """A calculation with one variant's formulas, in which certain places are typed."""
+class Replay:
+    """One account of a sheet: someone with this habit, who makes this mistake or none."""
 
-    def __init__(self, replayer: "Replayer", typed: frozenset[Place], variant: Variant) -> None:
-        self.variant, self._typed, self._replayer = variant, typed, replayer
-        self._faultless = None if variant is FAULTLESS else replayer.route(typed, FAULTLESS)
-        self._stretches: dict[Place, Stretch] = {}
-        self._unwritten: dict[Place, Stretch] = {}
-        self._from_givens: dict[Habit, dict[Place, Interval]] = {}
+    def __init__(
+        self,
+        calculation: Calculation,
+        sheet: Sheet,
+        variant: Variant = FAULTLESS,
+        habit: Habit | None = None,
+    ) -> None:
+        self.calculation, self.sheet, self.variant, self.habit = calculation, sheet, variant, habit
+        self.misses: dict[Place, Interval] = {}  # what each should have been
+        self._carried = {place: answer.window for place, answer in sheet.answers.items()}
+        self._known: dict[Leeway, dict[Place, Interval]] = {}
 
-    def recipe(self, place: Place) -> Recipe:
-        variant = self.variant if place.name in self.variant.formulas else FAULTLESS
-        return self._replayer.calculation.recipe(place, variant)
+    def run(self, give_up: float = math.inf, skip: Collection[Place] = ()) -> "Replay":
+        """Judge each answer in turn. Later lines use the right number for those to `skip`."""
+        for place, answer in self.sheet.answers.items():
+            prediction = self.predict(place)
+            if self._explains(place, prediction):
+                carried = answer.carried(prediction)
+            else:
+                self.misses[place] = prediction
+                if len(self.misses) >= give_up:
+                    break
+                carried = prediction if place in skip else answer.window
+                carried = answer.carried(hull(float(answer.exact))) if answer.is_right else carried
+            for known in (self._carried, *self._known.values()):
+                known[place] = carried
+        self._known.clear()
+        return self
 
-    def alters(self, place: Place) -> bool:
-        """Whether the variant changes any formula between `place` and its sources."""
-        if self._faultless is None:
-            return False
-        return not self._faultless.stretch(place).lines.isdisjoint(self.variant.formulas)
+    @property
+    def wrong(self) -> list[Place]:
+        """A miss that is the exact value counts against this account, not the learner."""
+        return [place for place in self.misses if not self.sheet.answers[place].is_right]
 
-    @functools.cached_property
-    def kinds(self) -> frozenset[str]:
-        return frozenset().union(*(self.stretch(place).kinds for place in self._typed))
+    def instead(self, variant: Variant, habit: Habit | None) -> "Replay":
+        return Replay(self.calculation, self.sheet, variant, habit)
 
-    def stretch(self, place: Place) -> Stretch:
-        if place not in self._stretches:
-            same = self._faultless if not self.alters(place) else None
-            self._stretches[place] = same.stretch(place) if same else self._traced(place)
-        return self._stretches[place]
+    def explains_any(self, places: Collection[Place]) -> bool:
+        """A quick look before a whole run, with every answer standing for all that it may."""
+        found = any(self._explains(place, self.predict(place)) for place in places)
+        self._known.clear()
+        return found
 
-    def _traced(self, place: Place) -> Stretch:
-        recipe = self.recipe(place)
-        operands = recipe.operands.values()
-        hidden = [operand for operand in operands if operand not in self._typed]
-        settle(hidden, self._unwritten, self._hidden_operands, self._through)
-        before = [self._unwritten[operand] for operand in hidden]
-        sources = self._typed.intersection(operands).union(*(part.sources for part in before))
-        return Stretch(
-            tuple(sorted(sources)),
-            recipe.within.union(*(part.kinds for part in before)),
-            frozenset([place.name]).union(*(part.lines for part in before)),
-        )
-
-    def _operands(self, place: Place) -> Iterable[Place]:
-        return self.recipe(place).operands.values()
-
-    def _hidden_operands(self, place: Place) -> Iterable[Place]:
-        return (operand for operand in self._operands(place) if operand not in self._typed)
-
-    def _through(self, place: Place) -> Stretch:
-        sources, kinds, lines = self.stretch(place)
-        return Stretch(sources, kinds | {self.recipe(place).kind}, lines)
-
-    def remembered(self, place: Place, known: Mapping[Place, Interval]) -> dict[Habit, Interval]:
-        """Predictions made so far from these same sources, for this student or another."""
-        sources = self.stretch(place).sources
-        key = place, self.alters(place) and self.variant, sources, *[known[x] for x in sources]
-        return self._replayer.predictions.setdefault(key, {})
-
-    def predict(self, place: Place, habit: Habit, known: dict[Place, Interval]) -> Interval:
-        """What the calculator shows for `place`. Unwritten numbers are added to `known`."""
+    def predict(self, place: Place, leeway: Leeway | None = None) -> Interval:
+        answer = self.sheet.answers[place]
+        lines, parts, last = leeway = leeway or self.sheet.leeway(answer)
+        if leeway not in self._known:
+            self._known[leeway] = dict(self._carried)
+        known, habit = self._known[leeway], self.habit
+        recipe_of = functools.partial(self.calculation.recipe, variant=self.variant)
 
         def unwritten(place: Place) -> Interval:
-            result = _work_out(recipe := self.recipe(place), habit, known)
-            return habit.shorten(result) if recipe.kind in habit.stops else result
+            recipe, operands = recipe_of(place)
+            cut = last if recipe.kind == "change" else lines
+            return _work_out(recipe, habit, parts, cut, *map(known.__getitem__, operands))
 
-        if not self.stretch(place).sources:  # then it is the same for everybody
-            known = self._from_givens.setdefault(habit, {})
-        settle(self._operands(place), known, self._operands, unwritten)
-        return _work_out(self.recipe(place), habit, known)
+        recipe, operands = recipe_of(place)
+        ranges = [settle(x, known, lambda y: recipe_of(y)[1], unwritten) for x in operands]
+        is_padded = self.sheet.lenient and last.decimals < answer.decimals
+        return _work_out(recipe, None, parts, last if is_padded else None, *ranges)
+
+    def _explains(self, place: Place, prediction: Interval) -> bool:
+        answer = self.sheet.answers[place]
+        if not answer.fits(prediction):
+            return False
+        drift = answer.unit * (_IDLE_DRIFT if answer.is_idle else _DRIFT)
+
+        def is_near(number: Decimal) -> bool:
+            share = 0 if answer.is_idle else _SHARE * abs(float(number - answer.old))
+            return number.is_finite() and abs(float(answer.value - number)) <= drift + share
+
+        return (
+            prediction.high - prediction.low <= drift
+            or not (
+                answer.is_idle or self.calculation.hides(_MANY_LINES, place, self.sheet.answers)
+            )
+            or (self.variant is FAULTLESS and is_near(answer.exact))
+            or is_near(self._unrounded.result(place))
+        )
+
+    @functools.cached_property
+    def _unrounded(self) -> Calculator:
+        return Calculator(self.calculation, self.sheet.answers, self.variant)
 
 
-def _work_out(recipe: Recipe, habit: Habit, known: Mapping[Place, Interval]) -> Interval:
-    values = {name: known[place] for name, place in recipe.operands.items()}
-    result = UNDEFINED
-    for formula in filter(None, (recipe.formula, recipe.spare)):
+@functools.lru_cache(maxsize=50_000)  # the accounts of a sheet, and a class's sheets, share much
+def _work_out(
+    recipe: Recipe, habit: Habit | None, parts: Precision, cut: Precision | None, *ranges: Interval
+) -> Interval:
+    """A line's result; and if it is unwritten, what may be carried on from it."""
+    if not recipe.kind:
+        return _first_defined(recipe, ranges, lambda x: x)
+    if habit and habit.covers(recipe.kind):
+        result = _first_defined(recipe, ranges, lambda x: x)
+        return habit.cut_ends(result) if recipe.kind in habit.stops else result
+    result = _first_defined(recipe, ranges, parts.loosen)
+    return cut.loosen(result) if cut else result
+
+
+def _first_defined(
+    recipe: Recipe, ranges: tuple[Interval, ...], loosen: Callable[[Interval], Interval]
+) -> Interval:
+    values, result = dict(zip(recipe.names, ranges, strict=True)), UNDEFINED
+    for formula in recipe.formulas:
         try:
-            result = formula.evaluate(values, habit.arithmetic)
+            result = reach(formula, values, loosen)
         except (ArithmeticError, ValueError):
             continue
         if math.isfinite(result.low + result.high):
             break
     return result
-
-
-class Replayer:
-    """What the sheets of one problem have in common."""
-
-    def __init__(self, calculation: Calculation) -> None:
-        self.calculation = calculation
-        self.predictions: dict[object, dict[Habit, Interval]] = {}
-        self.route = functools.lru_cache(maxsize=500)(functools.partial(Route, self))
-
-    def forget_if_full(self) -> None:
-        if len(self.predictions) > _MEMORY:
-            self.predictions.clear()
-
-
-class Run(NamedTuple):
-    variant: Variant
-    habit: Habit
-    misses: list[Place]  # the typed numbers that this habit and variant do not produce
-    known: dict[Place, Interval]
-
-
-class Sheet:
-    """One learner's answers, in the order of the calculation."""
-
-    def __init__(self, replayer: Replayer, answers: Mapping[Place, Answer], habits: Habits) -> None:
-        self.replayer, self.answers, self.habits = replayer, answers, habits
-        self.typed = frozenset(answers)
-        self._windows = {place: answer.window for place, answer in answers.items()}
-        self._unwritten: dict[tuple[Variant, Habit], dict[Place, Interval]] = {}
-        self._probes: dict[tuple[Place, Variant], tuple[Habits, Habits]] = {}
-
-    def forget(self) -> None:
-        """Free what only the search needed: a class keeps a thousand sheets."""
-        self._unwritten.clear()
-        self._probes.clear()
-
-    def route(self, variant: Variant) -> Route:
-        return self.replayer.route(self.typed, variant)
-
-    def run(self, variant: Variant, habit: Habit, give_up: float = math.inf) -> Run:
-        """Replay the whole sheet, or as far as `give_up` misses."""
-        route, known, misses = self.route(variant), dict(self._windows), []
-        for place, answer in self.answers.items():
-            remembered = route.remembered(place, known)
-            leader = likeness(route.stretch(place).kinds).leader[habit]
-            if leader not in remembered:
-                remembered[leader] = route.predict(place, habit, known)
-            carried = answer.carried(remembered[leader])
-            if carried and not self._falls_between_ties(place, route, leader, known):
-                known[place] = carried
-                continue
-            misses.append(place)
-            if len(misses) >= give_up:
-                break
-            if answer.value == answer.exact:  # 5 is not 4.5 to 5.5
-                known[place] = hull(float(answer.value))
-        return Run(variant, habit, misses, known)
-
-    def _falls_between_ties(
-        self, place: Place, route: Route, habit: Habit, known: Mapping[Place, Interval]
-    ) -> bool:
-        """A tie goes up or down. A number typed more finely shows if it went neither way."""
-        answer = self.answers[place]
-        if not habit.stops or answer.decimals <= habit.digits:
-            return False
-        remembered = route.remembered(place, known)
-        for decided in habit.with_ties_decided:
-            if decided not in remembered:
-                sources = {source: known[source] for source in route.stretch(place).sources}
-                remembered[decided] = route.predict(place, decided, sources)
-            if answer.fits(remembered[decided]):
-                return False
-        return True
-
-    def explainers(self, place: Place, variant: Variant, among: Habits) -> Habits:
-        """Those habits that might produce `place`, whatever they made of the earlier answers."""
-        if not self.route(variant).alters(place):
-            variant = FAULTLESS
-        asked, found = self._probes.get((place, variant), (0, 0))
-        if among & ~asked:
-            found |= self._probe(place, variant, among & ~asked)
-            self._probes[place, variant] = asked | among, found
-        return found & among
-
-    def _probe(self, place: Place, variant: Variant, among: Habits) -> Habits:
-        route, answer = self.route(variant), self.answers[place]
-        remembered = route.remembered(place, self._windows)
-
-        def fits(habit: Habit) -> bool:
-            if habit not in remembered:
-                if (variant, habit) not in self._unwritten:
-                    self._unwritten[variant, habit] = dict(self._windows)
-                remembered[habit] = route.predict(place, habit, self._unwritten[variant, habit])
-            return answer.fits(remembered[habit])
-
-        alike = likeness(route.stretch(place).kinds)
-        found = alike.members[UNROUNDED] if (plain := fits(UNROUNDED)) else 0
-        for envelope, groups in alike.levels:
-            wanted = [(habit, members) for habit, members in groups.items() if members & among]
-            if plain and envelope.digits > answer.decimals:  # not worth ruling out
-                found |= sum(members for _, members in wanted)
-            elif wanted and not plain and not fits(envelope):
-                break
-            else:
-                found |= sum(members for habit, members in wanted if fits(habit))
-        return found
-
-    def best_run(self, variant: Variant, below: int, suspects: Iterable[Place] = ()) -> Run | None:
-        """The habit that misses the fewest answers, if fewer than `below`.
-
-        Few habits need a run of their own: each line that one run misses is put to all the others.
-        """
-        best, probed = None, set()
-        within = [self.habits] * below  # within[k]: the habits not yet known to miss more than k
-        while within and within[-1]:
-            for place in suspects:
-                if within[-1] and place not in probed:
-                    probed.add(place)
-                    fitting = self.explainers(place, variant, within[-1])
-                    within = [now & fitting | less for less, now in pairwise([0, *within])]
-            if not within[-1]:
-                break
-            run = self.run(variant, first_of(next(filter(None, within))), give_up=len(within))
-            if len(run.misses) < len(within):
-                best, within = run, within[: len(run.misses)]
-            alike = likeness(self.route(variant).kinds)
-            within = [habits & ~alike.members[alike.leader[run.habit]] for habits in within]
-            suspects = run.misses
-        return best

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from decimal import Decimal, localcontext
+from functools import cached_property
 from typing import Literal, TypeAlias
 
 from tinygrad221.formulas.decimals import CONTEXT, DECIMAL
@@ -16,7 +17,7 @@ Kind: TypeAlias = Literal[
 ]  # "value" is a line of a formula; "blame" is dL/da, or dL/d(a line of a formula)
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Line:
     """name = formula."""
 
@@ -28,6 +29,10 @@ class Line:
     cell: Cell | None = None
     mark: str = ""  # the sample of a batch, as "[2]"
     spare: Expression | None = None  # the same, for where `formula` breaks, as at ŷ = 0 or 1
+
+    @cached_property
+    def reads(self) -> list[str]:
+        return self.formula.names()
 
     def formula_for(self, values: Mapping[str, Decimal]) -> Expression:
         """The formula that gives this line's value."""

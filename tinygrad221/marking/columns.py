@@ -1,0 +1,74 @@
+"""Which quantity each column of a class holds. No column that may hold answers is passed over."""
+
+import re
+from collections.abc import Mapping, Sequence
+
+from tinygrad221.errors import InputError, did_you_mean
+from tinygrad221.marking.calculation import Place
+from tinygrad221.marking.judge import Judge
+from tinygrad221.marking.names import split_step
+from tinygrad221.marking.reading import NEAR
+from tinygrad221.tables import Row
+
+BLANKS = ("", "-", "–", "—", "?")
+_DECIMAL = re.compile(r"([^\d=]{0,40}=)?\W{0,3}\d*([.,]\d+|\de[-−]\d+)([\W\dex]*)", re.IGNORECASE)
+_DATE = re.compile(r"\d+\.\d+\.\d")
+
+
+def quantity_columns(
+    header: Row, rows: Sequence[Row], judge: Judge, stated: Mapping[str, str | None]
+) -> dict[int, Place]:
+    """By position. `stated` has the quantity for a heading, or None to pass its column over."""
+    known = {_plain(heading) for heading in header}
+    mistakes = [
+        f"There is no column {heading!r}.{did_you_mean(heading, header)}"
+        for heading in stated
+        if _plain(heading) not in known
+    ]
+    told = {_plain(heading): name for heading, name in stated.items()}
+    positions: dict[Place, int] = {}
+    for position, heading in enumerate(header):
+        try:
+            if _plain(heading) in told:
+                place = None if (name := told[_plain(heading)]) is None else judge.question(name)
+            else:
+                place = _understood(heading, [row[position] for row in rows], judge)
+            if place and (first := positions.setdefault(place, position)) != position:
+                raise InputError(
+                    f"There are two columns for {judge.problem.shown(place.name)}: "
+                    f"{header[first]!r} and {heading!r}. {_remedies(heading)}"
+                )
+        except InputError as error:
+            mistakes += error.args
+    if mistakes:
+        raise InputError(*mistakes)
+    return {position: place for place, position in positions.items()}
+
+
+def _understood(heading: str, cells: list[str], judge: Judge) -> Place | None:
+    step, typed = split_step(heading)
+    names = judge.names.within(typed[:500])
+    filled = [cell for cell in cells if cell not in BLANKS]
+    has_digits = any(re.search(r"\d", cell) for cell in filled)
+    if len(names) == 1 and (has_digits or not filled or judge.names.find(typed)):
+        judge.calculation.require_step(step)
+        return Place(step, *names)
+    if len(names) > 1 and has_digits:
+        listed = " and ".join(sorted(map(judge.problem.shown, names)))
+        raise InputError(f"The column {heading!r} names {listed}. {_remedies(heading)}")
+    hint = "" if names else judge.names.suggest(typed, NEAR)
+    if hint or any(_DECIMAL.fullmatch(x[:100]) and not _DATE.match(x) for x in filled):
+        raise InputError(
+            f"The column {heading!r} may hold answers, but is not a quantity of this problem."
+            f"{hint} {_remedies(heading)}"
+        )
+    return None
+
+
+def _remedies(heading: str) -> str:
+    heading = "".join(filter(str.isprintable, " ".join(heading.split())))
+    return f'Say what it holds with --column "{heading}=NAME", or add --ignore "{heading}".'
+
+
+def _plain(heading: str) -> str:
+    return " ".join(heading.casefold().split())
