@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from decimal import ROUND_DOWN, Decimal
 
 from tinygrad221.formulas.decimals import calculate
+from tinygrad221.marking.answers import decimals_of
 from tinygrad221.marking.calculation import Calculation, Place, settle
 from tinygrad221.marking.habits import EVERY_LINE, Habit
 from tinygrad221.marking.mistakes import Variant
@@ -52,7 +53,9 @@ class Calculator:
 
 def long_enough(number: Decimal, decimals: int) -> Decimal:
     """Short enough to show, and long enough to give so many decimals in the next line."""
-    return rounded(number, max(decimals + 2, min(3 - number.adjusted(), 300)))
+    return rounded(
+        number, min(decimals_of(number), max(decimals + 2, min(3 - number.adjusted(), 300)))
+    )
 
 
 def reproduce(
@@ -73,8 +76,8 @@ def _calculators(
     decimals = sheet.answers[place].decimals
     unrounded = Habit(frozenset(), decimals)
     habits = [coarse, unrounded] if coarse else [
-        Habit(EVERY_LINE, decimals),
         unrounded,
+        Habit(EVERY_LINE, decimals),
         Habit(EVERY_LINE, decimals, ROUND_DOWN),
         Habit(EVERY_LINE, sheet.decimals),
         Habit(EVERY_LINE, sheet.figures, significant=True),

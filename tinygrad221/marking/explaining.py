@@ -86,10 +86,10 @@ class Explainer:
         done = [self._as_done(calculator, place) for place in lines]
         digits = max(self.answers[end].decimals, 4)
         due = self._equation(calculator, origin, self._proper(origin), digits)
-        assert done[0].numeral and due.numeral
         pairs = zip(done[0].formula.names(), due.formula.names(), strict=False)
-        differing = [(done[0].numeral(a), due.numeral(b)) for a, b in pairs if a != b]
-        used, proper = differing[0] if differing else ("", "")
+        differing = next((pair for pair in pairs if pair[0] != pair[1]), ())
+        numbers = [calculator.carried(Place(origin.step, name)) for name in differing]
+        used, proper = [min(show_given(x), show(x, digits), key=len) for x in numbers] or ("", "")
         where = ["in working out ", self._symbol(origin), ", "] * (origin != end)
         sentence = mistake.sentence.format(used=used, proper=proper)
         yield Paragraph([*opening, ": ", *where, sentence, "."])
