@@ -8,28 +8,46 @@ import pytest
 import tinygrad221
 
 PACKAGE = Path(tinygrad221.__file__).parent
-# From the bottom up. A module may import those before it, and its own package.
-ORDER = """
-    errors files numerals conventions tables
-    symbols maths arrays trees rules graph copying subclasses engine
-    losses nn sweeps faults transforms primitives optim
-    formulas problems witness autodiff agreement workings views differences comparison
-    pictures pages solutions drawing marking exercises proofs compiler training cli __main__
-""".split()  # noqa: SIM905
+# From the bottom up. A part may import those before it, and those on its own line.
+LAYERS = [
+    {"errors", "conventions"},
+    {"maths", "rules", "engine", "recording"},
+    {"losses", "nn", "optim"},
+    {"text"},
+    {"textbook"},
+    {"documents"},
+    {"derivatives"},
+    {"workings"},
+    {"display"},
+    {"solving"},
+    {"marking"},
+    {"compiler"},
+    {"training"},
+    {"cli", "__main__"},
+]
+MODULES = {
+    ".".join(path.relative_to(PACKAGE).with_suffix("").parts).removesuffix(".__init__"): ast.parse(
+        path.read_text(encoding="utf-8")
+    )
+    for path in PACKAGE.rglob("*.py")
+    if path != PACKAGE / "__init__.py"
+}
 
 
-def imports(part):
-    """The parts of the package that this one imports, at any depth of its code."""
+def imports(module):
+    """The modules of the package that this one imports, at any depth of its code."""
     found = set()
-    for path in [*PACKAGE.glob(f"{part}.py"), *PACKAGE.glob(f"{part}/**/*.py")]:
-        tree = ast.parse(path.read_text(encoding="utf-8"))
-        tree.body = [
-            x for x in tree.body if "TYPE_CHECKING" not in ast.dump(getattr(x, "test", ast.Pass()))
-        ]
-        for node in ast.walk(tree):
-            if isinstance(node, ast.ImportFrom) and node.module.startswith("tinygrad221"):
-                found |= {f"{node.module}.{name.name}".split(".")[1] for name in node.names}
-    return found - {part}
+    for node in ast.walk(MODULES[module]):
+        if isinstance(node, ast.ImportFrom) and node.module.startswith("tinygrad221"):
+            for name in node.names:
+                inner = f"{node.module}.{name.name}".partition(".")[2]
+                found.add(inner if inner in MODULES else inner.rpartition(".")[0])
+    return found
+
+
+def parts_imported_by(part):
+    inside = (module for module in MODULES if module.partition(".")[0] == part)
+    return {x.partition(".")[0] for module in inside for x in imports(module)} - {part}
 
 
 def python(code):
@@ -37,30 +55,15 @@ def python(code):
 
 
 def test_imports_point_down():
-    parts = {
-        path.stem
-        for path in PACKAGE.iterdir()
-        if path.stem not in ("__init__", "__pycache__", "py")
-    }
-    assert parts == set(ORDER)
-    upward = {part: imports(part) - set(ORDER[:k]) for k, part in enumerate(ORDER)}
-    assert {part: names for part, names in upward.items() if names} == {}
+    assert {module.partition(".")[0] for module in MODULES} == set().union(*LAYERS)
+    for level, layer in enumerate(LAYERS):
+        for part in layer:
+            assert parts_imported_by(part) <= set().union(*LAYERS[: level + 1]), part
 
 
-def test_the_witness_shares_nothing_with_the_engine():
-    reached, waiting = set(), ["witness"]
-    while waiting:
-        waiting += imports(part := waiting.pop()) - reached
-        reached.add(part)
-    assert reached == {
-        "witness",
-        "problems",
-        "formulas",
-        "conventions",
-        "numerals",
-        "files",
-        "errors",
-    }
+def test_the_textbook_shares_nothing_with_the_engine():
+    assert parts_imported_by("textbook") == {"conventions", "errors", "text"}
+    assert parts_imported_by("text") | parts_imported_by("conventions") == {"errors"}
 
 
 def test_the_engine_needs_only_the_standard_library():
@@ -75,7 +78,7 @@ def test_the_engine_needs_only_the_standard_library():
 @pytest.mark.parametrize("name", tinygrad221.__all__)
 def test_no_module_shadows_a_public_name(name):
     assert callable(getattr(tinygrad221, name))
-    assert name not in ORDER
+    assert name not in MODULES
 
 
 def test_a_missing_extra_is_named():

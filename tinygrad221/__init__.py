@@ -3,22 +3,22 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
+from tinygrad221.derivatives.faults import first_non_finite
+from tinygrad221.derivatives.primitives import primitive
+from tinygrad221.derivatives.transforms import grad, hessian, jacobian, jvp, value_and_grad
 from tinygrad221.engine import Value, dot
-from tinygrad221.faults import first_non_finite
 from tinygrad221.nn import MLP
-from tinygrad221.primitives import primitive
-from tinygrad221.transforms import grad, hessian, jacobian, jvp, value_and_grad
 
 if TYPE_CHECKING:
-    from tinygrad221.comparison import compare
     from tinygrad221.compiler import jit
-    from tinygrad221.differences import gradcheck
-    from tinygrad221.drawing import draw
+    from tinygrad221.derivatives.differences import gradcheck
+    from tinygrad221.display.drawing import draw
     from tinygrad221.marking import check
     from tinygrad221.optim import SGD, Adam
-    from tinygrad221.problems import Problem
-    from tinygrad221.proofs import prove
-    from tinygrad221.solutions import solve
+    from tinygrad221.solving.comparison import compare
+    from tinygrad221.solving.proofs import prove
+    from tinygrad221.solving.solutions import solve
+    from tinygrad221.textbook.problems import Problem
     from tinygrad221.training import fit
 
 __all__ = [
@@ -30,16 +30,16 @@ __all__ = [
 # Loaded on first use, so that importing the engine needs only the standard library.
 _HOMES = {
     "Adam": "optim",
-    "Problem": "problems",
+    "Problem": "textbook.problems",
     "SGD": "optim",
     "check": "marking",
-    "compare": "comparison",
-    "draw": "drawing",
+    "compare": "solving.comparison",
+    "draw": "display.drawing",
     "fit": "training",
-    "gradcheck": "differences",
+    "gradcheck": "derivatives.differences",
     "jit": "compiler",
-    "prove": "proofs",
-    "solve": "solutions",
+    "prove": "solving.proofs",
+    "solve": "solving.solutions",
 }
 
 

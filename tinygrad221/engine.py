@@ -12,11 +12,12 @@ from contextvars import ContextVar
 from fractions import Fraction
 from typing import Any, NoReturn, Self, TypeAlias
 
-from tinygrad221 import copying, graph, rules, subclasses
-from tinygrad221.graph import LEAF, NEVER, UNSET, UNVISITED, Operation
+from tinygrad221 import rules
 from tinygrad221.maths import PLAIN, SHUT, Number, as_number
+from tinygrad221.recording import copying, graph, subclasses
+from tinygrad221.recording.graph import LEAF, NEVER, UNSET, UNVISITED, Operation
+from tinygrad221.recording.subclasses import result_of
 from tinygrad221.rules import Rule
-from tinygrad221.subclasses import result_of
 
 Method: TypeAlias = Callable[["Value", Any], "Value"]
 
@@ -188,7 +189,7 @@ class Value:
         return record(Operation(name, rule), *operands)
 
     def __array_ufunc__(self, *arguments: Any, **options: Any) -> Any:
-        from tinygrad221 import arrays
+        from tinygrad221.recording import arrays
 
         return arrays.apply(*arguments, **options)
 

@@ -7,8 +7,8 @@ from collections.abc import Iterable, Sequence
 from tinygrad221 import rules
 from tinygrad221.conventions import LEAK, LOSSES, require_choice
 from tinygrad221.engine import Value, _binary, dot, record
-from tinygrad221.graph import Operation
 from tinygrad221.maths import Number, is_symbolic
+from tinygrad221.recording.graph import Operation
 
 _SHIFT = Operation("shift", rules.shift)
 _LOG_OF_SUM = Operation("log_of_sum", rules.log_of_sum)

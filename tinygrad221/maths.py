@@ -65,7 +65,7 @@ def _ask(on_plain: Callable[..., Number], *arguments: Number) -> Number:
         if hasattr(argument, "_elementary"):
             return argument._elementary(name, *arguments)
     if any(map(is_symbolic, arguments)):
-        from tinygrad221 import symbols
+        from tinygrad221.recording import symbols
 
         return getattr(symbols, name)(*arguments)
     return on_plain(*map(float, arguments))

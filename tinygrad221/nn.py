@@ -9,9 +9,9 @@ from typing import Any, NamedTuple, Self
 from tinygrad221 import conventions
 from tinygrad221.conventions import ACTIVATIONS, LEAK, Unit, require_choice, require_pairing
 from tinygrad221.engine import Value, dot
-from tinygrad221.graph import UNSET
 from tinygrad221.losses import activate, loss_of, softmax
 from tinygrad221.maths import Number
+from tinygrad221.recording.graph import UNSET
 
 
 class _Replaceable:

@@ -10,8 +10,8 @@ from collections.abc import Iterable
 from tinygrad221 import maths
 from tinygrad221.engine import Value
 from tinygrad221.errors import InputError
-from tinygrad221.graph import UNSET
 from tinygrad221.maths import Number, as_number, is_finite
+from tinygrad221.recording.graph import UNSET
 
 
 class NotFiniteError(InputError, FloatingPointError):

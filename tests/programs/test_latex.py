@@ -5,8 +5,8 @@ import subprocess
 import pytest
 
 from tinygrad221 import Problem, check, compare, prove, solve
-from tinygrad221.exercises import make_exercise
-from tinygrad221.problems import example_names
+from tinygrad221.marking.exercises import make_exercise
+from tinygrad221.textbook.problems import example_names
 
 WIDE = Problem(
     inputs=[[0.1 * k for k in range(12)]] * 6,

@@ -12,7 +12,7 @@ from playwright.sync_api import sync_playwright
 
 from tinygrad221 import MLP, Problem, Value, draw, solve
 from tinygrad221.cli import main
-from tinygrad221.problems import example_names
+from tinygrad221.textbook.problems import example_names
 
 ANSWERS = Path(__file__).parents[1] / "examples" / "two-two-one.answers.txt"
 CURRENT = "li[aria-current]"

@@ -16,7 +16,7 @@ from hypothesis import strategies as st
 
 from tinygrad221 import Problem, Value, draw
 from tinygrad221.errors import InputError
-from tinygrad221.problems import example_names
+from tinygrad221.textbook.problems import example_names
 
 
 @pytest.fixture(params=["system", "bundled"], scope="class")

@@ -5,11 +5,11 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from tinygrad221 import drawing
 from tinygrad221.cli.options import Changes, Digits, ProblemName, load
-from tinygrad221.drawing import Direction, View
-from tinygrad221.pictures.folding import Fold
-from tinygrad221.pictures.rendering import TIMEOUT
+from tinygrad221.display import drawing
+from tinygrad221.display.drawing import Direction, View
+from tinygrad221.display.pictures.folding import Fold
+from tinygrad221.display.pictures.rendering import TIMEOUT
 
 
 def draw(

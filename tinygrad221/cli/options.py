@@ -7,10 +7,10 @@ from typing import Annotated, TypeAlias
 
 from cyclopts import Parameter, validators
 
-from tinygrad221 import files
+from tinygrad221.documents import Printable, format_of
 from tinygrad221.errors import InputError
-from tinygrad221.problems import Problem
-from tinygrad221.views import Printable, format_of
+from tinygrad221.text import files
+from tinygrad221.textbook.problems import Problem
 
 ProblemName: TypeAlias = Annotated[str, Parameter(help="A problem file, or a built-in example.")]
 Changes: TypeAlias = Annotated[

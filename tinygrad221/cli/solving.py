@@ -6,16 +6,8 @@ from typing import Annotated, Literal, TypeAlias
 from cyclopts import Parameter
 
 import tinygrad221
-from tinygrad221.cli.options import (
-    Changes,
-    Digits,
-    Output,
-    ProblemName,
-    assignments,
-    deliver,
-    load,
-)
-from tinygrad221.problems import Problem, example_names, example_text
+from tinygrad221.cli.options import Changes, Digits, Output, ProblemName, assignments, deliver, load
+from tinygrad221.textbook.problems import Problem, example_names, example_text
 
 Format: TypeAlias = Annotated[
     Literal["text", "markdown", "latex", "html", "json"] | None,

@@ -11,7 +11,7 @@ import tinygrad221
 from tinygrad221.cli.options import Changes, Output, ProblemName, deliver, load
 from tinygrad221.conventions import Activation, Loss
 from tinygrad221.errors import InputError
-from tinygrad221.exercises import write_exercises
+from tinygrad221.marking.exercises import write_exercises
 from tinygrad221.marking.reports import Marking
 
 

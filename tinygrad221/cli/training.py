@@ -8,8 +8,8 @@ from typing import Annotated, Literal, TypeAlias
 from cyclopts import Parameter
 from cyclopts.validators import Number
 
-from tinygrad221 import files
 from tinygrad221.errors import InputError, needs_extra
+from tinygrad221.text import files
 
 Count: TypeAlias = Annotated[int, Parameter(validator=Number(gte=1))]
 Share: TypeAlias = Annotated[float, Parameter(validator=Number(gte=0, lt=1))]

@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 
-from tinygrad221 import graph, rules
+from tinygrad221 import rules
 from tinygrad221.compiler.memory import View
 from tinygrad221.compiler.programs import Program
 from tinygrad221.engine import Value
+from tinygrad221.recording import graph
 
 _NEVER_RAISE = frozenset({
     rules.add, rules.subtract, rules.multiply, rules.negate, rules.identity, rules.dot,

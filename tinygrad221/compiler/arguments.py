@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from tinygrad221.compiler.holders import is_library
+from tinygrad221.derivatives.trees import Tree, flatten, map_parts, rebuild
 from tinygrad221.engine import Value
 from tinygrad221.maths import as_number
-from tinygrad221.trees import Tree, flatten, map_parts, rebuild
 
 _FLOATS = frozenset({float, int})
 

@@ -30,9 +30,9 @@ from tinygrad221.compiler.holders import (
 )
 from tinygrad221.compiler.names import Code, names_in
 from tinygrad221.compiler.stand_ins import StandIn
+from tinygrad221.derivatives.primitives import Primitive
 from tinygrad221.engine import Value
 from tinygrad221.nn import MLP, Layer, Module, Neuron
-from tinygrad221.primitives import Primitive
 
 _OF_NETWORKS = {MLP, Layer, Neuron, Module, Value, object, list, dict, int, bool, NoneType}
 _BETWEEN = (MISSING,)  # parts one holder's contents from the next one's

@@ -9,7 +9,6 @@ from typing import Any
 
 import numpy as np
 
-from tinygrad221 import transforms
 from tinygrad221.compiler.alarms import risks_in, sound_alarm
 from tinygrad221.compiler.arguments import is_number, numbers_in, shape_of, with_items
 from tinygrad221.compiler.assembly import MEMORY
@@ -18,8 +17,9 @@ from tinygrad221.compiler.memory import Floats
 from tinygrad221.compiler.programs import Program
 from tinygrad221.compiler.tapes import Tape
 from tinygrad221.compiler.tracing import trace
+from tinygrad221.derivatives import transforms
+from tinygrad221.derivatives.trees import Tree, flatten, is_array
 from tinygrad221.engine import Value, compiling
-from tinygrad221.trees import Tree, flatten, is_array
 
 MAX_VERSIONS = 64  # of one function, one for each shape of arguments
 

@@ -5,9 +5,10 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
-from tinygrad221 import arrays, engine, graph
+from tinygrad221 import engine
 from tinygrad221.compiler.holders import is_ours
 from tinygrad221.engine import Value, compiling
+from tinygrad221.recording import arrays, graph
 
 
 @contextmanager

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from tinygrad221 import graph, rules
+from tinygrad221 import rules
 from tinygrad221.compiler import assembly
 from tinygrad221.compiler.assembly import Assembly
 from tinygrad221.compiler.bundles import COPY, Bundle, Operand, bundle
@@ -15,6 +15,7 @@ from tinygrad221.compiler.memory import Memory, View
 from tinygrad221.compiler.tracers import Tracer
 from tinygrad221.engine import Value, record
 from tinygrad221.maths import SHUT, Gate, Number, above, is_finite
+from tinygrad221.recording import graph
 
 _FEW_LEAVES = 24  # so few stay in registers, where packing them into vectors only adds delay
 

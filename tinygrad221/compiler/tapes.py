@@ -3,11 +3,12 @@
 from collections.abc import Collection, Hashable, Sequence
 from typing import NamedTuple
 
-from tinygrad221 import graph, rules
+from tinygrad221 import rules
 from tinygrad221.compiler.bundles import needed, rule_of
 from tinygrad221.engine import Value, record
-from tinygrad221.graph import Operation
 from tinygrad221.maths import Number
+from tinygrad221.recording import graph
+from tinygrad221.recording.graph import Operation
 
 
 class Step(NamedTuple):

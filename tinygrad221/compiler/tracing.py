@@ -10,7 +10,6 @@ import threading
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple, NoReturn
 
-from tinygrad221 import graph
 from tinygrad221.compiler.alarms import may_raise
 from tinygrad221.compiler.arguments import is_number, with_nodes
 from tinygrad221.compiler.bundles import needed
@@ -20,9 +19,10 @@ from tinygrad221.compiler.observing import Observer
 from tinygrad221.compiler.stand_ins import Needed, StandIn, hiding
 from tinygrad221.compiler.tapes import Tape
 from tinygrad221.compiler.type_tests import asks_for_types, require_blindness_to_types
+from tinygrad221.derivatives.trees import Tree, flatten, map_parts
 from tinygrad221.engine import Value
 from tinygrad221.nn import MLP
-from tinygrad221.trees import Tree, flatten, map_parts
+from tinygrad221.recording import graph
 
 _MOST_RUNS = 4  # for a function to settle into running the same code
 _one_at_a_time = threading.RLock()  # since each trace hides things that another may need

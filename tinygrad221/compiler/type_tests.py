@@ -14,9 +14,9 @@ import numpy as np
 from tinygrad221.compiler.arguments import is_number, numbers_in, with_items, with_nodes
 from tinygrad221.compiler.observing import Observer
 from tinygrad221.compiler.stand_ins import Needed
+from tinygrad221.derivatives.trees import Tree, flatten
 from tinygrad221.engine import Value
 from tinygrad221.maths import Number
-from tinygrad221.trees import Tree, flatten
 
 _QUESTIONS = frozenset({
     "isinstance", "type", "__class__", "hasattr", "getattr", "isscalar", "dtype", "str", "repr",

@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, Any
 
 from tinygrad221.engine import Value
 from tinygrad221.errors import InputError
-from tinygrad221.files import PathLike, read_text
 from tinygrad221.marking.judge import Judge
 from tinygrad221.marking.reading import MAX_CHARACTERS, read_answers
 from tinygrad221.marking.reports import Marking
-from tinygrad221.problems import Problem, as_problem
+from tinygrad221.text.files import PathLike, read_text
+from tinygrad221.textbook.problems import Problem, as_problem
 
 if TYPE_CHECKING:
     from tinygrad221.marking.classes import ClassMarks

@@ -8,9 +8,9 @@ from functools import cached_property
 from typing import Self
 
 from tinygrad221.errors import InputError
-from tinygrad221.formulas.decimals import CONTEXT
 from tinygrad221.marking.intervals import Interval, hull
-from tinygrad221.numerals import parse_number, plain_signs
+from tinygrad221.text.numerals import parse_number, plain_signs
+from tinygrad221.textbook.formulas.decimals import CONTEXT
 
 _FLOAT_NOISE = 1e-12  # relative: someone may paste all 17 digits of a float
 _FLOAT_ZERO = 1e-15  # what floats leave of an exact 0

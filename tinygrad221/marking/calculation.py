@@ -9,14 +9,14 @@ from decimal import Decimal
 from typing import NamedTuple, TypeVar
 
 from tinygrad221.errors import InputError
-from tinygrad221.formulas.calculus import partials
-from tinygrad221.formulas.expressions import Constant, Expression, Ref, Sum, total
 from tinygrad221.marking.mistakes import FAULTLESS, Variant, variants
-from tinygrad221.numerals import is_typed
-from tinygrad221.problems import Problem
-from tinygrad221.problems.networks import Network
-from tinygrad221.witness import Plan, evaluate, traces
-from tinygrad221.witness.deltas import signed, slope
+from tinygrad221.text.numerals import is_typed
+from tinygrad221.textbook.formulas.calculus import partials
+from tinygrad221.textbook.formulas.expressions import Constant, Expression, Ref, Sum, total
+from tinygrad221.textbook.problems import Problem
+from tinygrad221.textbook.problems.networks import Network
+from tinygrad221.textbook.witness import Plan, evaluate, traces
+from tinygrad221.textbook.witness.deltas import signed, slope
 
 T = TypeVar("T")
 MAX_WORK = 40_000  # parameters × samples × steps, up to the last answer

@@ -6,15 +6,15 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from tinygrad221 import tables
+from tinygrad221.documents import Printable
+from tinygrad221.documents.blocks import Block, Heading, Numeral, Paragraph, Symbol, Table
 from tinygrad221.errors import InputError
-from tinygrad221.files import PathLike
 from tinygrad221.marking.calculation import Place
 from tinygrad221.marking.columns import BLANKS, quantity_columns
 from tinygrad221.marking.judge import Judge
 from tinygrad221.marking.reports import Marking
-from tinygrad221.views import Printable
-from tinygrad221.views.document import Block, Heading, Numeral, Paragraph, Symbol, Table
+from tinygrad221.text import tables
+from tinygrad221.text.files import PathLike
 
 MAX_CHARACTERS, MAX_STUDENTS, MAX_COLUMNS = 20_000_000, 50_000, 5_000
 _SUMMARY = re.compile(
@@ -79,7 +79,7 @@ class ClassMarks(Printable):
     def __bool__(self) -> bool:
         return self.ok
 
-    def _mark(self, line: int, row: tables.Row) -> Student:
+    def _mark(self, line: int, row: tables.Cells) -> Student:
         answers, unreadable = {}, {}
         for position, place in self._columns.items():
             if row[position] not in BLANKS:
@@ -174,7 +174,7 @@ class ClassMarks(Printable):
             yield Paragraph(f"Columns copied, not marked: {', '.join(map(repr, others))}.")
 
 
-def _is_summary(row: tables.Row) -> bool:
+def _is_summary(row: tables.Cells) -> bool:
     """Its only words are a label such as "Total", so a student called Mean Sok stays."""
     words = [cell for cell in row if re.search(r"[^\W\d]{2}", cell) and not cell.startswith("#")]
     return (

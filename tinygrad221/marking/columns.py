@@ -8,7 +8,7 @@ from tinygrad221.marking.calculation import Place
 from tinygrad221.marking.judge import Judge
 from tinygrad221.marking.names import split_step
 from tinygrad221.marking.reading import NEAR
-from tinygrad221.tables import Row
+from tinygrad221.text.tables import Cells
 
 BLANKS = ("", "-", "–", "—", "?")
 _DECIMAL = re.compile(r"([^\d=]{0,40}=)?\W{0,3}\d*([.,]\d+|\de[-−]\d+)([\W\dex]*)", re.IGNORECASE)
@@ -16,7 +16,7 @@ _DATE = re.compile(r"\d+\.\d+\.\d")
 
 
 def quantity_columns(
-    header: Row, rows: Sequence[Row], judge: Judge, stated: Mapping[str, str | None]
+    header: Cells, rows: Sequence[Cells], judge: Judge, stated: Mapping[str, str | None]
 ) -> dict[int, Place]:
     """By position. `stated` has the quantity for a heading, or None to pass its column over."""
     known = {_plain(heading) for heading in header}

@@ -8,7 +8,7 @@ from decimal import ROUND_DOWN, ROUND_HALF_EVEN, ROUND_HALF_UP, Decimal
 from typing import NamedTuple
 
 from tinygrad221.marking.intervals import Interval
-from tinygrad221.numerals import rounded
+from tinygrad221.text.numerals import rounded
 
 KINDS = ["given", "z", "value", "activation", "loss", "blame", "delta", "gradient", "change", "new"]
 EVERY_LINE = frozenset(KINDS)

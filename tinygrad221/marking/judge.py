@@ -11,8 +11,8 @@ from tinygrad221.marking.calculation import Calculation, Place, settle
 from tinygrad221.marking.diagnosis import Diagnosis, Finding, diagnose
 from tinygrad221.marking.names import Names, split_step
 from tinygrad221.marking.sheets import Answers, Sheet, read_sheet, shows_work
-from tinygrad221.problems import Problem
-from tinygrad221.problems.networks import Network
+from tinygrad221.textbook.problems import Problem
+from tinygrad221.textbook.problems.networks import Network
 
 Verdict: TypeAlias = Literal[
     "right", "rounding", "convention", "follows", "wrong", "imprecise", "missing"

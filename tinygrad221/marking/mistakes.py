@@ -8,12 +8,12 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from typing import TypeAlias
 
-from tinygrad221.formulas.calculus import partials
-from tinygrad221.formulas.expressions import ONE, ZERO, Call, Expression, Product, Ref
-from tinygrad221.problems.networks import Cell, Network
-from tinygrad221.problems.programs import Program
-from tinygrad221.witness import Line, Plan, traces
-from tinygrad221.witness.deltas import signed, slope
+from tinygrad221.textbook.formulas.calculus import partials
+from tinygrad221.textbook.formulas.expressions import ONE, ZERO, Call, Expression, Product, Ref
+from tinygrad221.textbook.problems.networks import Cell, Network
+from tinygrad221.textbook.problems.programs import Program
+from tinygrad221.textbook.witness import Line, Plan, traces
+from tinygrad221.textbook.witness.deltas import signed, slope
 
 Formulas: TypeAlias = dict[str, Expression]
 Ways: TypeAlias = Iterator[Formulas]

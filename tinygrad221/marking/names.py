@@ -7,8 +7,8 @@ from collections.abc import Iterable, Iterator
 
 from tinygrad221.conventions import Name
 from tinygrad221.errors import InputError, did_you_mean
-from tinygrad221.problems import Problem
-from tinygrad221.problems.networks import Network
+from tinygrad221.textbook.problems import Problem
+from tinygrad221.textbook.problems.networks import Network
 
 _LETTERS = {"Δ": "change", "∆": "change", "δ": "delta", "∂": "d", "θ": "theta", "′": "'"}
 _SPELLINGS = [

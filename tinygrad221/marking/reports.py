@@ -5,14 +5,14 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import Any
 
+from tinygrad221.documents import Printable
+from tinygrad221.documents.blocks import Block, Heading, Numeral, Paragraph, Symbol, Table
 from tinygrad221.marking.calculation import Place
 from tinygrad221.marking.explaining import Explainer, exact_digits, typed_form
 from tinygrad221.marking.judge import FAULTS, Judge, Mark
 from tinygrad221.marking.mistakes import Mistake
 from tinygrad221.marking.sheets import Answers
-from tinygrad221.numerals import show
-from tinygrad221.views import Printable
-from tinygrad221.views.document import Block, Heading, Numeral, Paragraph, Symbol, Table
+from tinygrad221.text.numerals import show
 
 _CAUSES_EXPLAINED, _NAMES_LISTED = 5, 8
 _MEANINGS = {

@@ -5,7 +5,8 @@ import math
 from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
-from tinygrad221.formulas.expressions import (
+from tinygrad221.marking.intervals import INTERVALS, Interval, add, hull
+from tinygrad221.textbook.formulas.expressions import (
     Call,
     Constant,
     Expression,
@@ -16,7 +17,6 @@ from tinygrad221.formulas.expressions import (
     Ref,
     Sum,
 )
-from tinygrad221.marking.intervals import INTERVALS, Interval, add, hull
 
 FLOAT_FIGURES = 11  # the replay itself is in floats, and can be trusted no further
 _NUDGE = 1e-7  # of the last digit: a float's 0.755 may be a little short of the decimal

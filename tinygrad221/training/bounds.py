@@ -4,10 +4,11 @@ import math
 from collections.abc import Collection, Sequence
 from typing import TypeAlias
 
-from tinygrad221 import graph, rules
+from tinygrad221 import rules
 from tinygrad221.compiler.bundles import needed
 from tinygrad221.engine import Value
 from tinygrad221.maths import Number
+from tinygrad221.recording import graph
 
 Bounds: TypeAlias = tuple[float, float]
 _ANYTHING = -math.inf, math.inf

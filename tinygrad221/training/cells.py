@@ -12,8 +12,8 @@ import numpy as np
 
 from tinygrad221.compiler.memory import Floats
 from tinygrad221.errors import InputError, did_you_mean
-from tinygrad221.numerals import parse_number
-from tinygrad221.tables import Table
+from tinygrad221.text.numerals import parse_number
+from tinygrad221.text.tables import CsvFile
 
 _OTHER_MARK = {".": ",", ",": "."}
 _GROUPED_BY = {
@@ -38,7 +38,7 @@ def is_number(cell: str) -> bool:
 class Cells:
     """A table's columns, by position. `decimal` is the decimal mark, if the user has said."""
 
-    def __init__(self, table: Table, decimal: str | None = None) -> None:
+    def __init__(self, table: CsvFile, decimal: str | None = None) -> None:
         self.table, self.decimal = table, decimal
         self.marks: set[str] = set()  # the decimal marks that `numbers` has met
         if not table.rows:

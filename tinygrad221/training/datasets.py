@@ -10,7 +10,7 @@ import numpy as np
 
 from tinygrad221.compiler.memory import Floats
 from tinygrad221.errors import InputError
-from tinygrad221.tables import Table, parse_table, read_table, to_csv
+from tinygrad221.text.tables import CsvFile, parse_table, read_table, to_csv
 from tinygrad221.training.cells import Cells, is_number
 
 MAX_CLASSES = 200
@@ -43,7 +43,7 @@ def _moons() -> list[tuple[float, ...]]:
 BUILT_IN = {"xor": _xor, "moons": _moons}
 
 
-def open_table(source: str) -> Table:
+def open_table(source: str) -> CsvFile:
     """The file of that name, or else the built-in table."""
     if source.lower() in BUILT_IN and not Path(source).is_file():
         return parse_table(to_csv([("x1", "x2", "y"), *BUILT_IN[source.lower()]()]), source)

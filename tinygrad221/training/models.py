@@ -13,11 +13,11 @@ import numpy as np
 import safetensors.numpy
 from pydantic import BaseModel, ConfigDict, Field
 
-from tinygrad221 import files
 from tinygrad221.compiler.memory import Floats
 from tinygrad221.conventions import Activation
 from tinygrad221.errors import InputError
 from tinygrad221.nn import MLP
+from tinygrad221.text import files
 from tinygrad221.training.fitting import predict
 
 FORMAT_VERSION = 1

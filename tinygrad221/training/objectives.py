@@ -13,13 +13,13 @@ from tinygrad221.compiler.holders import Attribute, Place
 from tinygrad221.compiler.memory import Floats
 from tinygrad221.compiler.tracing import trace
 from tinygrad221.conventions import LOSSES, require_choice
+from tinygrad221.derivatives.trees import flatten
 from tinygrad221.engine import Value, dot
 from tinygrad221.errors import InputError
 from tinygrad221.nn import MLP, Layer, Neuron, as_values
 from tinygrad221.optim import SGD, Adam, Optimizer
 from tinygrad221.training.outputs import ACTIVATION_FOR, Outputs
 from tinygrad221.training.rows import as_array, examples, row_of, run_in_python
-from tinygrad221.trees import flatten
 
 
 class Objective(NamedTuple):

@@ -10,7 +10,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import NamedTuple
 
-from tinygrad221 import graph, maths, rules
+from tinygrad221 import maths, rules
 from tinygrad221.compiler.bundles import needed
 from tinygrad221.conventions import require_pairing
 from tinygrad221.engine import Value, dot
@@ -18,6 +18,7 @@ from tinygrad221.errors import InputError
 from tinygrad221.losses import loss_of
 from tinygrad221.maths import Number
 from tinygrad221.nn import as_values
+from tinygrad221.recording import graph
 from tinygrad221.training.bounds import are_probabilities
 
 ACTIVATION_FOR = {"cross-entropy": "softmax", "binary-cross-entropy": "sigmoid"}

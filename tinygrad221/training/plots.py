@@ -10,8 +10,8 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from tinygrad221 import files
 from tinygrad221.errors import InputError
+from tinygrad221.text import files
 
 FORMATS = (".png", ".svg", ".pdf")
 _GRID = 300  # points along each side of a decision boundary

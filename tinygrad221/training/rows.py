@@ -7,8 +7,8 @@ import numpy as np
 
 from tinygrad221.compiler.arguments import numbers_in, with_nodes
 from tinygrad221.compiler.memory import Floats
+from tinygrad221.derivatives.trees import Tree
 from tinygrad221.errors import InputError
-from tinygrad221.trees import Tree
 
 
 def as_array(data: Any, name: str) -> Floats:

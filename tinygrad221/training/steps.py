@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from tinygrad221 import graph, rules
+from tinygrad221 import rules
 from tinygrad221.compiler.alarms import risks_in, sound_alarm
 from tinygrad221.compiler.assembly import MEMORY
 from tinygrad221.compiler.memory import View
@@ -16,6 +16,7 @@ from tinygrad221.compiler.programs import Program
 from tinygrad221.compiler.tracers import Tracer
 from tinygrad221.engine import Value
 from tinygrad221.optim import SGD, Adam, Optimizer
+from tinygrad221.recording import graph
 from tinygrad221.training import sharing
 from tinygrad221.training.objectives import Objective
 from tinygrad221.training.sharing import TABLES

@@ -12,7 +12,7 @@ from tinygrad221.compiler.memory import Floats
 from tinygrad221.errors import InputError
 from tinygrad221.nn import MLP
 from tinygrad221.optim import SGD, Adam, Optimizer
-from tinygrad221.tables import Table, to_csv
+from tinygrad221.text.tables import CsvFile, to_csv
 from tinygrad221.training.cells import Cells
 from tinygrad221.training.datasets import Dataset
 from tinygrad221.training.fitting import History, fit
@@ -158,7 +158,7 @@ def _printable(text: str) -> str:
     return "".join(c if c.isprintable() else " " for c in text)
 
 
-def with_predictions(model: Model, table: Table, decimal: str | None = None) -> str:
+def with_predictions(model: Model, table: CsvFile, decimal: str | None = None) -> str:
     """The table as CSV, with the prediction added to each row. Columns are found by name."""
     cells = Cells(table, decimal)
     predicted = model.predict(cells.numbers([cells.find(column.name) for column in model.inputs]))

@@ -8,17 +8,17 @@ from typing import Any
 
 import numpy as np
 
-from tinygrad221 import graph
 from tinygrad221.compiler import assembly
 from tinygrad221.compiler.alarms import risks_in, sound_alarm
 from tinygrad221.compiler.assembly import MEMORY, Assembly, vector
 from tinygrad221.compiler.memory import UNIT, Floats, View
 from tinygrad221.compiler.programs import Program
 from tinygrad221.compiler.tracing import trace
+from tinygrad221.derivatives.trees import flatten
 from tinygrad221.engine import Value
 from tinygrad221.nn import as_values
+from tinygrad221.recording import graph
 from tinygrad221.training.rows import as_array, examples, row_of, run_in_python
-from tinygrad221.trees import flatten
 
 WORK_PER_CALL = 500_000_000  # some hundredths of a second
 _WORK_PER_PART = WORK_PER_CALL // 10  # short, so that two threads finish together

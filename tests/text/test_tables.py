@@ -1,0 +1,73 @@
+import pytest
+
+from tinygrad221.errors import InputError
+from tinygrad221.text.tables import parse_table, read_table, to_csv
+
+HEADER, ROWS = ("name", "x", "y"), [("Ada", "1.5", "2"), ("Bo Li", "-3", "4")]
+
+
+@pytest.mark.parametrize(
+    ("text", "lines"),
+    [
+        ("name,x,y\nAda,1.5,2\nBo Li,-3,4\n", [2, 3]),
+        ("\ufeffname;x;y\r\nAda;1.5;2\r\nBo Li;-3;4", [2, 3]),
+        ("name\tx\ty\n\nAda\t1.5\t2\n\t\t\nBo Li\t-3\t4\n\n", [3, 5]),
+        ('name , x, y\n"Ada", "1.5" ,2\n Bo Li ,-3,4\n', [2, 3]),
+        ("Marks\n\nname,x,y\nAda,1.5,2\nBo Li,-3,4\n", [4, 5]),
+        ("Marks, week 2;;\nSaved;today;\n;;\nname;x;y\nAda;1.5;2\nBo Li;-3;4\n", [5, 6]),
+        (",name,x,y,,\n,Ada,1.5,2,,\n,Bo Li,-3,4,,\n", [2, 3]),
+        ("sep=|\nname|x|y\nAda|1.5|2\nBo Li|-3|4\n", [3, 4]),
+    ],
+)
+def test_untidy_files_give_the_same_table(tmp_path, text, lines):
+    path = tmp_path / "table.csv"
+    path.write_bytes(text.encode())
+    table = read_table(path)
+    assert (table.header, table.rows, table.lines) == (HEADER, ROWS, lines)
+
+
+def test_decimal_commas_do_not_split_cells():
+    table = parse_table("x;y\n0,5;1,5\n2,25;3,5\n4,5;0,1\n", "t")
+    assert table.rows == [("0,5", "1,5"), ("2,25", "3,5"), ("4,5", "0,1")]
+
+
+def test_short_rows_are_padded_and_quoted_line_breaks_are_counted():
+    table = parse_table('name,x,y\n"two\nlines",1\nBo\nCy,2,3\n', "t")
+    assert table.rows == [("two\nlines", "1", ""), ("Bo", "", ""), ("Cy", "2", "3")]
+    assert table.lines == [2, 4, 5]
+
+
+def test_a_nul_character_is_only_a_character():
+    assert parse_table('x;y\n"a\0b";1,5\nc d;2\n', "t").rows == [("a\0b", "1,5"), ("c d", "2")]
+
+
+def test_one_column():
+    assert parse_table("x\n1.5\n2.5\n", "t").rows == [("1.5",), ("2.5",)]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (" \n\n", "is empty"),
+        ("x,y\n1,2\n3,4,5\n6,7\n", "line 3: 3 cells, but the header names 2"),
+        ("x,y\n1,5,2,5\n3,5,4,5\n", "line 2: 4 cells, but the header names 2"),
+        ('x,y\n1,2\n"3,4\n' + "5,6\n" * 50_000, "line 3: .* quote left open"),
+        ('x,y\n1,a\n2,"b\n3,a\n4,b', "line 3: a quote is left open"),
+    ],
+    ids=["empty", "long row", "unquoted decimal commas", "open quote", "short open quote"],
+)
+def test_unusable_tables_are_explained(text, message):
+    with pytest.raises(InputError, match=message):
+        parse_table(text, "t")
+
+
+def test_size_limit(tmp_path):
+    path = tmp_path / "table.csv"
+    path.write_text("x,y\n" + "1,2\n" * 10)
+    with pytest.raises(InputError, match="limit of 20"):
+        read_table(path, limit=20)
+
+
+def test_formulas_stay_text_and_numbers_stay_numbers():
+    rows = [["=1+1", "@SUM(A1)", "-2+3", "+cmd"], ["-1.5", -2.5, "a,b", "1e-3"]]
+    assert to_csv(rows) == "'=1+1,'@SUM(A1),'-2+3,'+cmd\n-1.5,-2.5,\"a,b\",1e-3\n"

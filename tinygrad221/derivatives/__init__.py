@@ -1,0 +1,1 @@
+"""Derivatives of functions: `grad`, `hessian`, `jvp`, `primitive` and `gradcheck`."""

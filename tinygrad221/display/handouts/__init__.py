@@ -1,0 +1,1 @@
+"""A worked solution as a document, for every view to print."""

@@ -1,0 +1,120 @@
+"""The opening of a solution: what is given, under which names and conventions."""
+
+from collections.abc import Iterator, Mapping
+from decimal import Decimal
+
+from tinygrad221.documents.blocks import Block, Bullets, Numeral, Paragraph, Symbol, Table, Words
+from tinygrad221.text.numerals import show_given
+from tinygrad221.textbook.problems import Problem
+from tinygrad221.textbook.problems.networks import Network
+from tinygrad221.textbook.problems.programs import Program
+
+_LOSSES = {
+    "half-squared": "half the sum of the squared errors",
+    "squared": "the sum of the squared errors",
+    "mean-squared": "the mean of the squared errors over the outputs",
+    "absolute": "the sum of the absolute errors",
+    "binary-cross-entropy": "the binary cross-entropy, with natural logarithms",
+    "cross-entropy": "the cross-entropy, with natural logarithms",
+    "output": "the output itself",
+}
+_SAMPLES_LISTED = 20
+
+
+def counted(count: int, one: str, many: str = "") -> str:
+    return f"{count:,} {one if count == 1 else many or one + 's'}"
+
+
+def opening(problem: Problem, digits: int, *, question: bool = False) -> Iterator[Block]:
+    """Whoever gets a question has seen no matrix, so is not told how it was read."""
+    model = problem.model
+    if isinstance(model, Program):
+        yield Paragraph(["At ", *_assigned(problem, model.start, digits), "."])
+        conventions = list(_of_update(problem))
+    else:
+        yield Paragraph(_summary(model))
+        yield from _samples(problem, model, digits)
+        yield Table(["parameter", "from", "to", "value"], list(_edges(problem, model, digits)))
+        rows = "receiving neuron" if model.weight_rows == "neurons" else "input"
+        read = [] if question else [f"Weights were read with one row per {rows}."]
+        conventions = [*read, *_of_network(problem, model), *_of_update(problem)]
+    if conventions:
+        yield Bullets(conventions)
+
+
+def _assigned(problem: Problem, values: Mapping[str, Decimal], digits: int) -> list[str]:
+    words: list[str] = []
+    for name, value in values.items():
+        words += [", ", Symbol(problem.shown(name)), " = ", Numeral(show_given(value, digits))]
+    return words[1:]
+
+
+def _summary(network: Network) -> str:
+    cells = [cell for layer in network.cells for cell in layer]
+    kinds = [counted(sum(len(cell.weights) for cell in cells), "weight")]
+    for subtracted, one, many in [(False, "bias", "biases"), (True, "threshold", "thresholds")]:
+        if offsets := {c.offset for c in cells if c.offset and c.subtracted == subtracted}:
+            kinds.append(counted(len(offsets), one, many))
+    activations = [
+        layer.activation + f" (slope {layer.slope})" * (layer.activation == "leaky-relu")
+        for layer in network.layers
+    ]
+    layers = activations[0] if len(set(activations)) == 1 else ", then ".join(activations)
+    return (
+        f"A {'-'.join(map(str, network.shape))} network ({layers}) with "
+        f"{counted(len(network.start), 'parameter')}: {' and '.join(kinds)}."
+    )
+
+
+def _samples(problem: Problem, network: Network, digits: int) -> Iterator[Block]:
+    if len(network.inputs) == 1:
+        yield Paragraph(["Given: ", *_assigned(problem, network.sample(0), digits), "."])
+        return
+    listed = range(min(len(network.inputs), _SAMPLES_LISTED))
+    items: list[Words] = [
+        [f"Sample {k + 1}: ", *_assigned(problem, network.sample(k), digits)] for k in listed
+    ]
+    unlisted = len(network.inputs) - len(listed)
+    yield Bullets(items + [f"and {unlisted:,} more"] * bool(unlisted))
+
+
+def _edges(problem: Problem, network: Network, digits: int) -> Iterator[list[str]]:
+    ends: dict[str, tuple[str, list[str]]] = {}
+    origins = [problem.shown(name) for name in network.input_names]
+    for cells in network.cells:
+        for cell in cells:
+            for weight, origin in zip(cell.weights, origins, strict=True):
+                ends[weight] = origin, [cell.unit.name]
+            if cell.offset:
+                origin = "(threshold)" if cell.subtracted else "(bias)"
+                ends.setdefault(cell.offset, (origin, []))[1].append(cell.unit.name)
+        origins = [cell.unit.name for cell in cells]
+    for name, value in network.start.items():
+        origin, units = ends[name]
+        to = ", ".join(units) if len(units) <= 3 else f"{units[0]} to {units[-1]}"
+        yield [Symbol(problem.shown(name)), origin, to, Numeral(show_given(value, digits))]
+
+
+def _of_network(problem: Problem, network: Network) -> Iterator[Words]:
+    if any(layer.subtracted for layer in network.layers):
+        yield "Thresholds are subtracted from the weighted sum."
+    if not network.loss:
+        return
+    yield ["The loss ", Symbol(problem.shown("L")), f" is {_LOSSES[network.loss]}."]
+    sign = "" if network.delta_sign == "y_hat - y" else "minus "
+    yield ["A neuron's ", Symbol("delta"), f" is {sign}", Symbol(f"d{problem.shown('L')}/dz"), "."]
+    if len(network.marks) > 1:
+        yield f"Each step takes the {network.batch} over all {len(network.marks):,} samples."
+    elif len(network.inputs) > 1:
+        yield "Each step takes the next sample, starting again after the last."
+    if not network.train_biases:
+        yield "Biases are fixed: they have no gradient and no update."
+
+
+def _of_update(problem: Problem) -> Iterator[Words]:
+    if problem.learning_rate is None:
+        return
+    words = ["Learning rate ", Symbol("eta"), " = ", Numeral(show_given(problem.learning_rate))]
+    if problem.momentum:
+        words += [", momentum ", Symbol("mu"), " = ", Numeral(show_given(problem.momentum))]
+    yield [*words, ". All parameters change at once, after every gradient is known."]

@@ -1,0 +1,143 @@
+"""The blocks of a document, equations and the chain rule, as HTML with MathML."""
+
+import re
+from collections.abc import Sequence
+from html import escape
+from typing import NamedTuple
+
+from math_core import LatexToMathML
+
+from tinygrad221.conventions import Name
+from tinygrad221.documents import notation
+from tinygrad221.documents.blocks import (
+    Bullets,
+    Heading,
+    Numeral,
+    Paragraph,
+    Symbol,
+    Table,
+    Words,
+    pieces,
+)
+from tinygrad221.textbook.formulas.printing import latex_number
+
+MOST_ROWS = 40  # of a table
+MOST_OPERANDS = 65  # spelt out in a formula: 32 weights, their inputs and a bias
+MOST_PATHS = 8  # of one derivative
+ROW_LENGTH = 44  # characters. A longer formula is set without fractions, which cannot wrap
+# Browsers leave gaps around brackets that stretch, so only a fraction gets those.
+_AROUND_NO_FRACTION = re.compile(r"\\left\(((?:(?!\\frac|\\left).)*?)\\right\)")
+_CONVERTER = LatexToMathML()
+
+
+def literal(text: str) -> str:
+    """LaTeX for any text. It crosses in hexadecimal, so that no character needs escaping."""
+    return rf"\text{{hex{text.encode().hex()}}}"
+
+
+def math(latex: str, tall: bool = False) -> str:
+    mathml = _CONVERTER.convert_with_local_state(
+        rf"\displaystyle {latex}" if tall else latex, displaystyle=False
+    )
+    return re.sub(
+        r"(?<=<mtext>)hex([0-9a-f]*)", lambda x: escape(bytes.fromhex(x[1]).decode()), mathml
+    )
+
+
+def symbol(name: str, stacked: bool = True) -> str:
+    """As the other views set it, or letter for letter where LaTeX would alter it."""
+    if re.fullmatch(r"[\w/\[\]]+", name) and "(U+" not in (latex := notation.symbol(name, stacked)):
+        return latex
+    parts = Name.parse(name)
+    if parts.of:
+        return derivative(symbol(parts.of), symbol(str(parts._replace(of=""))))
+    return literal(name)
+
+
+def derivative(of: str, toward: str) -> str:
+    return rf"\frac{{\partial {of}}}{{\partial {toward}}}"
+
+
+def numeral(text: str) -> str:
+    """A formula or a fraction that stands for a number comes in brackets."""
+    is_decimal = re.fullmatch(r"-?([\d.]+(e[+-]?\d+)?|inf|nan)", text)
+    return latex_number(text) if is_decimal else rf"\left({literal(text)}\right)"
+
+
+def answer(html: str) -> str:
+    """What a quiz hides."""
+    return f'<span class="answer"><span>{html}</span></span>'
+
+
+def equation(stages: Sequence[str]) -> str:
+    """name = stage = … = result, in pieces that wrap to the width of the screen."""
+    name, *middle, result = stages
+    spans = []
+    for stage in middle:
+        while _AROUND_NO_FRACTION.search(stage):
+            stage = _AROUND_NO_FRACTION.sub(r"(\1)", stage)
+        terms = [f"= {stage}"] if r"\left" in stage else notation.terms(f"= {stage}")
+        spans.append(f"<span>{'<wbr>'.join(math('{}' + term, tall=True) for term in terms)}</span>")
+    spans.append(f'<span class="result">{math("{}={}")}{answer(math(result))}</span>')
+    return f'<div class="equation">{math(name, tall=True)}<div>{" ".join(spans)}</div></div>'
+
+
+class Path(NamedTuple):
+    """One use of a quantity, and what comes back along it. All in LaTeX."""
+
+    upstream_name: str
+    upstream: str
+    local_name: str
+    local: str
+    contribution: str
+
+
+def chain(paths: Sequence[Path], count: int, total: str, mean: bool = False) -> str:
+    """The first `paths` of `count`, and their `total` if there are several."""
+    rows = [
+        f"<tr><td>{math(path.upstream_name, tall=True)}{math(path.upstream)}</td><td>×</td>"
+        f"<td>{math(path.local_name, tall=True)}{answer(math(path.local))}</td><td>=</td>"
+        f"<td>{answer(math(path.contribution))}</td></tr>"
+        for path in paths
+    ]
+    if count > len(paths):
+        rows.append(f'<tr><td colspan="5" class="note">and {count - len(paths):,} more</td></tr>')
+    if count > 1:
+        what = f"{'mean' if mean else 'sum'} of the {count:,} contributions"
+        rows.append(
+            f'<tr class="total"><td colspan="4">{what}</td><td>{answer(math(total))}</td></tr>'
+        )
+    columns = ["upstream gradient", "×", "local derivative", "=", "contribution"]
+    header = "".join(f"<th>{column}</th>" for column in columns)
+    return f'<table class="chain"><tr>{header}</tr>{"".join(rows)}</table>' if paths else ""
+
+
+def block(block: Heading | Paragraph | Bullets | Table) -> str:
+    match block:
+        case Heading(text):
+            return f"<h3>{escape(text)}</h3>"
+        case Paragraph(words):
+            return f"<p>{_words(words)}</p>"
+        case Bullets(items):
+            return f"<ul>{''.join(f'<li>{_words(item)}</li>' for item in items)}</ul>"
+        case Table(header, rows):
+            sides = ["right" if block.is_numeric(k) else "left" for k in range(len(header))]
+            lines = [_row("th", header, sides), *(_row("td", x, sides) for x in rows[:MOST_ROWS])]
+            more = len(rows) - MOST_ROWS
+            note = f'<p class="note">and {more:,} more rows</p>' if more > 0 else ""
+            return f'<div class="table"><table>{"".join(lines)}</table></div>{note}'
+
+
+def _row(tag: str, cells: Sequence[str], sides: Sequence[str]) -> str:
+    pairs = zip(cells, sides, strict=True)
+    return "<tr>" + "".join(f'<{tag} class="{s}">{_words(x)}</{tag}>' for x, s in pairs) + "</tr>"
+
+
+def _words(words: Words) -> str:
+    return "".join(map(_piece, pieces(words)))
+
+
+def _piece(piece: str) -> str:
+    if isinstance(piece, Symbol):
+        return math(symbol(piece, stacked=False))
+    return math(numeral(piece)) if isinstance(piece, Numeral) else escape(piece)

@@ -1,0 +1,157 @@
+"""A worked solution as a page: the same document as in every view, one line at a time."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import groupby, islice
+
+from tinygrad221.display.handouts import worked
+from tinygrad221.display.handouts.opening import counted
+from tinygrad221.display.pages import markup
+from tinygrad221.display.pages.assembly import Step, assemble
+from tinygrad221.display.pages.chain_rule import ChainRule
+from tinygrad221.display.pages.routes import Routes, page_graph, routes_of_lines
+from tinygrad221.display.pictures.figures import Figures, after_update, figures_of
+from tinygrad221.display.pictures.network_view import network_picture
+from tinygrad221.display.pictures.recordings import ProblemRecording
+from tinygrad221.display.pictures.rendering import Picture, Tag
+from tinygrad221.display.pictures.style import Options
+from tinygrad221.documents.blocks import Block, Equation, Equations, Heading
+from tinygrad221.errors import InputError
+from tinygrad221.textbook.formulas.printing import FLAT_LATEX, LATEX, PLAIN
+from tinygrad221.textbook.problems.networks import Network
+from tinygrad221.textbook.witness import Line
+from tinygrad221.workings.steps import Working
+
+MOST_SAMPLES = 4  # each has a picture of its own
+MOST_LINES = 120  # of a section
+LINES_A_LAYER = 8  # in a longer section
+
+
+def solution_page(working: Working, digits: int, step: int) -> str:
+    """One training step: forward, backward and through the update."""
+    page = _SolutionPage(working, digits, step)
+    title, *blocks = worked.document(working, digits, step)
+    assert isinstance(title, Heading)
+    steps = list(page.steps(blocks))
+    return assemble(title.text, steps, page.pictures)
+
+
+class _SolutionPage:
+    def __init__(self, working: Working, digits: int, step: int) -> None:
+        self.plan, self.model = working.plan, working.problem.model
+        self.lines = {line.name: line for line in self.plan.lines}
+        self.figures = replace(figures_of(working, step), title="")
+        self.options = Options(digits, legend=False, for_page=True)
+        self.chain_rule = ChainRule(working, self.figures.values, digits)
+        self.marks = self.model.marks[:MOST_SAMPLES] if isinstance(self.model, Network) else [""]
+        self.pictures: list[Picture] = []
+        self._routes: list[Routes] = []
+        self._places: dict[tuple[str, bool], int] = {}
+        self.showing = self._picture(self.marks[0], after=False)
+
+    def _picture(self, mark: str, after: bool) -> int:
+        """The place among `pictures` of a sample's, before or after the update."""
+        if (mark, after) not in self._places:
+            try:
+                picture, routes = self._draw(
+                    after_update(self.figures) if after else self.figures, mark
+                )
+            except InputError:  # a formula may be undefined at the new values
+                if not after:
+                    raise
+                return self.showing
+            self._places[mark, after] = len(self.pictures)
+            self.pictures.append(picture)
+            self._routes.append(routes)
+        return self._places[mark, after]
+
+    def _draw(self, figures: Figures, mark: str) -> tuple[Picture, Routes]:
+        if isinstance(self.model, Network):
+            return network_picture(self.model.cells, figures, self.options, mark), Routes()
+        recording = ProblemRecording(self.plan, figures)
+        picture, drawn = page_graph(recording, self.options)
+        return picture, routes_of_lines(recording, drawn)
+
+    def steps(self, blocks: Sequence[Block]) -> Iterator[Step]:
+        """Each equation is a step, and so is all that stands between two lists of them."""
+        section = "The problem"
+        between: list[str] = []
+        for block, following in zip(blocks, [*blocks[1:], None], strict=True):
+            if isinstance(block, Equations):
+                first, *others = self._section(block.rows)
+                yield from (replace(first, section=section), *others)
+                section = ""
+            elif isinstance(block, Heading) and isinstance(following, Equations):
+                if between:
+                    yield Step("".join(between), section, self.showing)
+                section, between = block.text, []
+            else:
+                between.append(markup.block(block))
+        if between:
+            yield Step("".join(between), section, self.showing)
+
+    def _section(self, equations: Sequence[Equation]) -> Iterator[Step]:
+        """A long section shows the first lines of each layer, for the first few samples."""
+        lines = [self.lines[equation.name] for equation in equations]
+        lines = [line for line in lines if line.mark in ("", *self.marks)]
+        if len(lines) > MOST_LINES:
+            lines = [*islice(_first_of_each_layer(lines, self.marks[0]), MOST_LINES), lines[-1]]
+        kept = {line.name for line in lines}
+        for is_kept, run in groupby(equations, lambda equation: equation.name in kept):
+            if is_kept:
+                yield from map(self._step, run)
+            else:
+                yield self._left_out([self.lines[equation.name] for equation in run])
+
+    def _left_out(self, lines: Sequence[Line]) -> Step:
+        words = f"{counted(len(lines), 'line')} of the same kind: see the text or Markdown view."
+        reveals = [_result(line) for line in lines]
+        return Step(f'<p class="note">Left out here: {words}</p>', "", self.showing, [], reveals)
+
+    def _step(self, equation: Equation) -> Step:
+        line = self.lines[equation.name]
+        if line.mark or line.phase != "after" or self.marks == [""]:
+            self.showing = self._picture(line.mark or self.marks[0], line.phase == "after")
+        step = Step(_written(equation), "", self.showing, [], [_result(line)])
+        routes = self._routes[self.showing]
+        if line.phase == "update":
+            step.lights.append(("node", line.about))
+        elif line.about:
+            step.html += self.chain_rule.table(line)
+            routes.backward(step, line.about, self.chain_rule.readers(line))
+        else:
+            name = _before_update(line.name) if line.phase == "after" else line.name
+            routes.forward(step, self.lines[name].formula.names(), name)
+        return step
+
+
+def _written(equation: Equation) -> str:
+    equation = replace(equation, shares=())  # the table of the chain rule has them
+    long = max(map(len, equation.stages(PLAIN, str))) > markup.ROW_LENGTH
+    stages = equation.stages(FLAT_LATEX if long else LATEX, markup.symbol)
+    if (count := len(equation.formula.names())) > markup.MOST_OPERANDS:
+        stages[1:-1] = [markup.literal(f"a formula in {count:,} quantities")]
+    return markup.equation(stages)
+
+
+def _first_of_each_layer(lines: Sequence[Line], mark: str) -> Iterator[Line]:
+    seen: Counter[int] = Counter()
+    for line in (line for line in lines if line.mark in ("", mark)):
+        layer = line.cell.unit.layer if line.cell else 0
+        seen[layer] += 1
+        if seen[layer] <= LINES_A_LAYER or not line.cell:
+            yield line
+
+
+def _before_update(name: str) -> str:
+    return "".join(name.rsplit("_new", 1))
+
+
+def _result(line: Line) -> Tag:
+    """The number in the picture that a line works out."""
+    if line.phase == "update":
+        return line.kind, line.about
+    if line.about:
+        return "gradient", line.about
+    return "value", _before_update(line.name) if line.phase == "after" else line.name

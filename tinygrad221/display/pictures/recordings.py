@@ -1,0 +1,182 @@
+"""A recorded graph as a picture reads it: every node with a name, a value and a gradient."""
+
+import itertools
+from collections.abc import Callable, Sequence
+from decimal import Decimal
+from functools import cached_property
+
+from tinygrad221.derivatives import sweeps
+from tinygrad221.derivatives.faults import Fault, first_non_finite
+from tinygrad221.display.pictures.figures import Figures
+from tinygrad221.display.pictures.lettering import digits_of, printable
+from tinygrad221.display.pictures.neurons import find_neurons
+from tinygrad221.engine import Value
+from tinygrad221.maths import Gate, Number, is_finite
+from tinygrad221.recording import graph
+from tinygrad221.textbook.formulas.expressions import (
+    Call,
+    Constant,
+    Expression,
+    Negative,
+    Power,
+    Product,
+    Quotient,
+    Ref,
+    Sum,
+)
+from tinygrad221.textbook.problems.networks import Network
+from tinygrad221.textbook.witness import Line, Plan
+from tinygrad221.workings import graphs
+
+_CONSTANT_DIGITS = 6
+
+
+class Recording:
+    """The graph that leads to `roots`, with the gradients that its nodes hold."""
+
+    title, note = "", ""
+    has_gradients = True  # or will have
+    shown: Callable[[str], str] = str
+
+    def __init__(self, roots: Sequence[Value]) -> None:
+        self.roots = roots
+        self.nodes = graph.nodes(*roots)
+        self.units, self._names = find_neurons(self.nodes, self.is_parameter)
+        taken = {str(node.label) for node in self.nodes}
+        self._fresh = (name for k in itertools.count(1) if (name := f"u{k}") not in taken)
+
+    def name(self, node: Value) -> str:
+        """Its label, or its part in a neuron, or else u1, u2, … in the order of asking."""
+        if not node.label and node not in self._names:
+            self._names[node] = next(self._fresh)
+        return self.shown(printable(node.label) if node.label else self._names[node])
+
+    def key(self, node: Value) -> str:
+        """By which a page asks for it. Two nodes may have one label."""
+        return f"#{id(node)}"
+
+    def value(self, node: Value) -> Number:
+        return node.data
+
+    def slopes(self, node: Value) -> sweeps.Edges:
+        """Each input with the local derivative toward it."""
+        return [(x, s * 1 if isinstance(s, Gate) else s) for x, s in sweeps.edges(node)]
+
+    def is_parameter(self, node: Value) -> bool:
+        return hasattr(node, "_unit")
+
+    def gradient(self, node: Value) -> Number | None:
+        """None if not yet computed. Before `backward`, a leaf can only hold an older graph's."""
+        if _is_unreached(self.roots[0]):
+            return None
+        return None if _is_unreached(node) and self.true_gradients[node] != 0 else node.grad
+
+    @cached_property
+    def true_gradients(self) -> dict[Value, Number]:
+        return dict(zip(self.nodes, sweeps.gradients(self.roots[0], self.nodes), strict=True))
+
+    @cached_property
+    def fault(self) -> Fault | None:
+        """Where an inf or a NaN began, if one is on show in a result or in a leaf's gradient."""
+        leaves = (node for node in self.nodes if self.has_gradients and not graph.inputs(node))
+        shown = itertools.chain([self.roots[0].data], map(self.gradient, leaves))
+        return None if all(map(is_finite, shown)) else first_non_finite(self.roots[0])
+
+    @cached_property
+    def depths(self) -> dict[Value, int]:
+        """The longest way from each node to a root. So an edge always leads to a smaller depth."""
+        depths = dict.fromkeys(self.nodes, 0)
+        for node in reversed(self.nodes):
+            deeper = depths[node] + 1
+            for source in graph.inputs(node):
+                if depths[source] < deeper:
+                    depths[source] = deeper
+        return depths
+
+    def expression(self, node: Value) -> Expression:
+        """The one operation that made `node`, on the `key`s of its inputs."""
+        parts = tuple(
+            Ref(self.key(x)) if isinstance(x, Value) else self._constant(x)
+            for x in written_operands(node)
+        )
+        match node._op, parts:
+            case "+", (_, _, *_):
+                return Sum(parts)
+            case "*", (_, _, *_):
+                return Product(parts)
+            case "-", (left, right):
+                return Sum((left, Negative((right,))))
+            case "/", (_, _):
+                return Quotient(parts)
+            case "**", (_, _):
+                return Power(parts)
+            case "neg", (_,):
+                return Negative(parts)
+            case "dot", (_, *_) if node._operation.rule:
+                count = len(parts) // 2
+                products = map(Product, zip(parts[:count], parts[count:], strict=False))
+                return Sum((*products, *parts[2 * count :]))
+        return Call(parts, "ln" if node._op == "log" else printable(node._op) or "f")
+
+    def _constant(self, number: Number) -> Expression:
+        if isinstance(number, int | float):
+            return Constant(Decimal(digits_of(number, _CONSTANT_DIGITS)))
+        return Ref(digits_of(number, _CONSTANT_DIGITS))  # a fraction or a formula is its own name
+
+
+class ProblemRecording(Recording):
+    """One step of a problem. Where the working has a line for a number, that is the one shown."""
+
+    def __init__(self, plan: Plan, figures: Figures, expanded: bool = False) -> None:
+        named = graphs.record_step(plan, figures.values, expanded=expanded)
+        model, results = plan.problem.model, [plan.objective or ""]
+        if isinstance(model, Network) and not plan.objective:
+            results = [cell.unit.a + mark for mark in model.marks for cell in model.cells[-1]]
+        self.plan, self.figures = plan, figures
+        self.title, self.note, self.shown = figures.title, figures.note, figures.shown
+        self.has_gradients = bool(figures.gradients)
+        self._parameters = set(model.start if isinstance(model, Network) else plan.updated)
+        super().__init__([named[name] for name in results])
+
+    def key(self, node: Value) -> str:
+        return node.label or super().key(node)
+
+    def value(self, node: Value) -> Number:
+        return self.figures.values[node.label] if node.label else _inexact(node.data)
+
+    def slopes(self, node: Value) -> sweeps.Edges:
+        return [(source, _inexact(slope)) for source, slope in super().slopes(node)]
+
+    def is_parameter(self, node: Value) -> bool:
+        return node.label in self._parameters
+
+    def gradient(self, node: Value) -> Number | None:
+        line = self._derivatives.get(node.label)
+        if line is None or line.mark:  # a sample's line is a derivative of its own loss
+            return _inexact(self.true_gradients[node])
+        number = self.figures.values[line.name]
+        return number if self.plan.sign_of(line) > 0 else number.copy_negate()
+
+    @cached_property
+    def _derivatives(self) -> dict[str, Line]:
+        return {line.about: line for line in self.plan.phases("backward", "gradient")}
+
+    def _constant(self, number: Number) -> Expression:
+        return super()._constant(_inexact(number))
+
+
+def _is_unreached(node: Value) -> bool:
+    """The whole number 0 is what a user's own loop resets a gradient to."""
+    return isinstance(node.grad, int) and node.grad == 0
+
+
+def written_operands(node: Value) -> tuple[Value | Number, ...]:
+    """Without the 0 that a weighted sum has for want of a bias."""
+    operands = graph.operands(node)
+    no_bias = node._op == "dot" and operands and type(operands[-1]) is int and operands[-1] == 0
+    return operands[:-1] if no_bias else operands
+
+
+def _inexact(number: Number) -> Number:
+    """At a kink a problem is recorded in fractions, which its reader did not write."""
+    return number if isinstance(number, int) else float(number)

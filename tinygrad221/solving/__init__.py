@@ -1,0 +1,1 @@
+"""`solve`, `compare` and `prove`."""

@@ -1,0 +1,1 @@
+"""Users' files, tables and numerals, as people really save and type them."""

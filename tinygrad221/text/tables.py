@@ -1,0 +1,111 @@
+"""CSV files as people and spreadsheets save them."""
+
+import csv
+import io
+import itertools
+import re
+import statistics
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import TypeAlias
+
+import clevercsv
+
+from tinygrad221.errors import InputError
+from tinygrad221.text import files
+
+MAX_CHARACTERS = 100_000_000
+SEPARATORS = (",", ";", "\t", "|")
+_SAMPLE_ROWS, _SAMPLE_CHARACTERS = 50, 20_000  # enough to see the layout of any table
+_NUMBER = re.compile(r"[+-]?(\d+([.,]\d*)?|[.,]\d+)(e[+-]?\d+)?", re.IGNORECASE)
+_FORMULA = re.compile(rf"\s*(?=[=+@-])(?!{_NUMBER.pattern}\Z)", re.IGNORECASE)
+
+Cells: TypeAlias = tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class CsvFile:
+    """Cells without their surrounding spaces. Every row is as wide as the header."""
+
+    source: str  # what to call the file in a message
+    header: Cells
+    rows: list[Cells]
+    lines: list[int]  # where each row starts in the file, from 1
+    separator: str
+
+
+def read_table(path: files.PathLike, limit: int = MAX_CHARACTERS) -> CsvFile:
+    """The table in a file of at most `limit` characters."""
+    return parse_table(files.read_text(path, limit), str(path))
+
+
+def parse_table(text: str, source: str) -> CsvFile:
+    """Find the separator and the header. Title rows, empty rows and empty columns are left out."""
+    separator = _separator(text)
+    rows, lines = _filled_rows(text, separator, source)
+    if not rows:
+        raise InputError(f"{source} is empty.")
+    start = _header_position(rows[:_SAMPLE_ROWS])
+    header, rows, lines = rows[start], rows[start + 1 :], lines[start + 1 :]
+    width = _span(header)
+    for position, row in enumerate(rows):
+        if len(row) != width:
+            if _span(row) > width:
+                raise InputError(
+                    f"{source}, line {lines[position]}: {_span(row)} cells, "
+                    f"but the header names {width} columns."
+                )
+            rows[position] = row[:width] + ("",) * (width - len(row))
+    used = [k for k in range(width) if header[k] or any(row[k] for row in rows)]
+    if len(used) < width:
+        rows = [tuple([row[k] for k in used]) for row in rows]
+    return CsvFile(source, tuple(header[k] for k in used), rows, lines, separator)
+
+
+def _separator(text: str) -> str:
+    lines = [line for line in text[:_SAMPLE_CHARACTERS].splitlines() if line.strip()]
+    sample = "\n".join(lines[:_SAMPLE_ROWS]).replace("\0", "")  # clevercsv stops at a NUL
+    dialect = clevercsv.Detector().detect(sample, delimiters=SEPARATORS) if sample else None
+    return str(dialect.delimiter) if dialect and dialect.delimiter in SEPARATORS else ","
+
+
+def _filled_rows(text: str, separator: str, source: str) -> tuple[list[Cells], list[int]]:
+    padded = itertools.chain(io.StringIO(text), ["\n"])  # an empty row, unless a quote swallows it
+    reader = csv.reader(padded, delimiter=separator, skipinitialspace=True)
+    rows, lines, line = [], [], 1
+    try:
+        for cells in reader:
+            if any(row := tuple(map(str.strip, cells))):
+                rows.append(row)
+                lines.append(line)
+            line = reader.line_num + 1
+    except csv.Error as error:
+        raise InputError(f"{source}, line {line}: {error}. Is a quote left open?") from None
+    if cells and rows:
+        raise InputError(f"{source}, line {lines[-1]}: a quote is left open.")
+    return rows, lines
+
+
+def _span(row: Cells) -> int:
+    """How far the filled cells reach."""
+    return max(position for position, cell in enumerate(row, 1) if cell)
+
+
+def _header_position(rows: Sequence[Cells]) -> int:
+    """The header is the first row as wide as the table. Titles are narrower."""
+    spans = [_span(row) for row in rows]
+    width = max(statistics.median_high(spans), min(2, max(spans)))
+    first = next(position for position, span in enumerate(spans) if span >= width)
+    holds_data = any(map(_NUMBER.fullmatch, rows[first]))
+    if holds_data and first and spans[first - 1] > 1:
+        return first - 1  # a header that is too short, which the caller will hear about
+    return first
+
+
+def to_csv(rows: Iterable[Iterable[object]], separator: str = ",") -> str:
+    """CSV text in which no cell can run as a spreadsheet formula."""
+    text = io.StringIO()
+    writer = csv.writer(text, delimiter=separator, lineterminator="\n")
+    for row in rows:  # a leading apostrophe tells a spreadsheet that the cell is text
+        writer.writerow([f"'{x}" if isinstance(x, str) and _FORMULA.match(x) else x for x in row])
+    return text.getvalue()

@@ -1,0 +1,87 @@
+"""The textbook's table of derivatives. It is deliberately not the engine's: it checks it."""
+
+from tinygrad221.text.numerals import is_typed
+from tinygrad221.textbook.formulas.decimals import calculate
+from tinygrad221.textbook.formulas.expressions import (
+    ONE,
+    ZERO,
+    Call,
+    Complement,
+    Constant,
+    Expression,
+    Negative,
+    Power,
+    Product,
+    Quotient,
+    Sum,
+    call,
+    product,
+)
+
+
+def partials(node: Expression, result: Expression | None = None) -> list[Expression]:
+    """The derivative of `node` toward each of its parts. `result` names its value, if known."""
+    y = result or node
+    match node, node.parts:
+        case Sum(), terms:
+            return [ONE] * len(terms)
+        case Negative(), _:
+            return [-ONE]
+        case Product(), factors:
+            return [product(factors[:k] + factors[k + 1 :]) for k in range(len(factors))]
+        case Quotient(), (top, bottom):
+            return [ONE / bottom, -(top / bottom**2)]
+        case Power(), (base, exponent):
+            return [_power_rule(base, exponent), y * call("ln", base)]
+        case Call(function=function), arguments:
+            return _of_function(function, y, *arguments)
+    return []
+
+
+def partials_at_zero(node: Expression, result: Expression | None = None) -> list[Expression]:
+    """`partials`, with a power's limits at a base of 0, where its usual slopes can be 0 × inf."""
+    if not (isinstance(node, Power) and node.parts[1].names()):
+        return partials(node, result)
+    (base, exponent), y = node.parts, result or node
+    lower = exponent - call(">", call("abs", exponent), 0)  # x^0 is flat
+    return [exponent * base**lower, y * call("ln", base + call(">=", 0, call("abs", y)))]
+
+
+def _power_rule(base: Expression, exponent: Expression) -> Expression:
+    lower = None if exponent.names() else calculate(exponent - 1, {})
+    if lower is None or not lower.is_finite() or not is_typed(lower):
+        return exponent * base ** (exponent - 1)
+    if lower in (-1, 0):
+        return exponent
+    return exponent * base ** (Constant(lower) if lower > 0 else -Constant(-lower))
+
+
+def _of_function(name: str, y: Expression, x: Expression, u: Expression = ZERO) -> list[Expression]:
+    match name:
+        case "exp":
+            return [y]
+        case "ln":
+            return [ONE / x]
+        case "sqrt":
+            return [ONE / (2 * y)]
+        case "sin":
+            return [call("cos", x)]
+        case "cos":
+            return [-call("sin", x)]
+        case "tanh":
+            return [Complement((ONE, -(y**2)), x)]
+        case "sigmoid":
+            return [y * Complement((ONE, -y), x)]
+        case "softplus":
+            return [call("sigmoid", x)]
+        case "relu":
+            return [call(">", x, 0)]
+        case "leaky_relu":
+            return [call(">", x, 0) + u * call(">=", 0, x), call("min", x, 0)]
+        case "abs":
+            return [call("sign", x)]
+        case "max":
+            return [call(">=", x, u), call(">", u, x)]
+        case "min":
+            return [call(">=", u, x), call(">", x, u)]
+    return [ZERO, ZERO]  # a comparison or a sign is flat on either side of its jump

@@ -1,0 +1,210 @@
+"""Formulas as people type them. The text is parsed, and never run as Python."""
+
+import re
+import unicodedata
+from collections.abc import Callable, Collection
+from decimal import Decimal
+from typing import NoReturn
+
+from tinygrad221.conventions import LEAK
+from tinygrad221.errors import InputError, did_you_mean
+from tinygrad221.text.numerals import form_of, parse_number, plain_signs, to_decimal
+from tinygrad221.textbook.formulas.decimals import PI, E
+from tinygrad221.textbook.formulas.expressions import (
+    Constant,
+    Expression,
+    Negative,
+    Power,
+    Product,
+    Quotient,
+    Ref,
+    Sum,
+    call,
+)
+
+MAX_LENGTH, MAX_NESTING = 10_000, 60
+NAME = r"[^\W\d]\w*"
+_TOKEN = re.compile(rf"(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?|{NAME}|\*\*|\S")
+_CLOSERS = {"(": ")", "[": "]", "{": "}"}
+_CONSTANTS = {"pi": Constant(PI, "pi"), "π": Constant(PI, "pi"), "e": Constant(E, "e")}
+
+
+def _named(function: str) -> Callable[..., Expression]:
+    return lambda *arguments: call(function, *arguments)
+
+
+_PLAIN = ["exp", "ln", "sqrt", "sin", "cos", "tanh", "sigmoid", "softplus", "relu", "abs"]
+# name -> (how many arguments it may take, its expression)
+FUNCTIONS: dict[str, tuple[tuple[int, ...], Callable[..., Expression]]] = {
+    **{name: ((1,), _named(name)) for name in _PLAIN},
+    "log": ((1,), _named("ln")),
+    "σ": ((1,), _named("sigmoid")),
+    "max": ((2,), _named("max")),
+    "min": ((2,), _named("min")),
+    "leaky_relu": ((1, 2), lambda x, *leak: call("leaky_relu", x, *leak or [to_decimal(LEAK)])),
+    "tan": ((1,), lambda x: call("sin", x) / call("cos", x)),
+    "log2": ((1,), lambda x: call("ln", x) / call("ln", 2)),
+    "log10": ((1,), lambda x: call("ln", x) / call("ln", 10)),
+}
+
+
+def tidy(text: str) -> str:
+    """One spelling for each sign and name: `½x₁² × 2` becomes `(1/2)x1^2 * 2`.
+
+    A character whose plain form might mean something else is left as it is, for `parse` to refuse.
+    """
+    text = unicodedata.normalize("NFC", text)
+    tidied = ""
+    for character in plain_signs(text):
+        tidied += character if character.isascii() else _plain(character, tidied[-40:])
+    return tidied
+
+
+def _plain(character: str, before: str) -> str:
+    form, plain = form_of(character), unicodedata.normalize("NFKC", character)
+    if form == "sub":  # an index is part of a name
+        word = _TOKEN.findall(before + plain)[-1]
+        return plain if word != plain and re.fullmatch(NAME, word) else character
+    if form == "fraction":
+        is_mixed = re.search(r"[\d.]\s*$", before)  # 2½ is not 2 × ½
+        return character if is_mixed else f"({plain.replace('⁄', '/')})"
+    is_a_typeface = form in ("font", "wide", "narrow", "small", "noBreak")
+    is_a_variant = form == "compat" and (plain.isspace() or character.isalpha())  # such as µ and ϕ
+    return plain if is_a_typeface or is_a_variant else character
+
+
+def parse(text: str, variables: Collection[str] = ()) -> Expression:
+    """The expression in `text`. Any name but those of `variables`, `pi` and `e` is an error."""
+    if len(text) > MAX_LENGTH:
+        raise InputError(f"the formula is longer than the limit of {MAX_LENGTH:,} characters.")
+    text = tidy(text)
+    if odd := next((c for c in text if unicodedata.normalize("NFKC", c) != c), None):
+        raise InputError(f"cannot tell what {odd} means here. Write it with plain characters.")
+    parser = _Parser(_TOKEN.findall(text), variables)
+    expression = parser.sum()
+    if parser.next:
+        parser.fail("an operator")
+    if parser.unknown:
+        hints = [f"{name} has no value.{did_you_mean(name, variables)}" for name in parser.unknown]
+        raise InputError(" ".join(hints))
+    return expression
+
+
+class _Parser:
+    """Recursive descent: each method reads one level of precedence, the loosest first."""
+
+    def __init__(self, tokens: list[str], variables: Collection[str]) -> None:
+        self.tokens, self.position, self.variables = [*tokens, ""], 0, variables
+        self.depth = 0
+        self.unknown: dict[str, None] = {}
+
+    @property
+    def next(self) -> str:
+        return self.tokens[self.position]
+
+    def take(self, *wanted: str) -> str:
+        token = self.next
+        if wanted and token not in wanted:
+            return ""
+        self.position += 1
+        return token
+
+    def expect(self, wanted: str) -> None:
+        if not self.take(wanted):
+            self.fail(repr(wanted))
+
+    def fail(self, expected: str) -> NoReturn:
+        before = "".join(self.tokens[: self.position])[-20:]
+        where = f"after {before!r}" if before else "at the start"
+        found = repr(self.next) if self.next else "the end"
+        hint = " Write decimals with a point." if self.next == "," else ""
+        raise InputError(f"expected {expected} {where}, found {found}.{hint}")
+
+    def descend(self) -> None:
+        self.depth += 1
+        if self.depth > MAX_NESTING:
+            raise InputError(f"brackets and factors nest deeper than the limit of {MAX_NESTING}.")
+
+    def sum(self) -> Expression:
+        terms = [self.product()]
+        while sign := self.take("+", "-"):
+            terms.append(self.product() if sign == "+" else Negative((self.product(),)))
+        return Sum(tuple(terms)) if len(terms) > 1 else terms[0]
+
+    def product(self) -> Expression:
+        depth, result, divided = self.depth, self.signed(), False
+        while (sign := self.take("*", "/")) or self.is_implied_product():
+            if divided and not sign:
+                self.fail("brackets, since a/bc can mean (a/b)*c or a/(b*c),")
+            self.descend()
+            divided = sign == "/"
+            result = (Quotient if divided else Product)((result, self.signed()))
+        self.depth = depth
+        return result
+
+    def is_implied_product(self) -> bool:
+        """As in `2x`, `2 sin(x)` and `(a)(b)`."""
+        return self.next in _CLOSERS or self.next == "√" or bool(re.match(NAME, self.next))
+
+    def signed(self) -> Expression:
+        self.descend()
+        sign = self.take("+", "-")
+        result = self.signed() if sign else self.power()
+        self.depth -= 1
+        return Negative((result,)) if sign == "-" else result
+
+    def power(self) -> Expression:
+        base = self.atom()
+        if not self.take("^", "**"):
+            return base
+        exponent = self.signed()
+        return call("exp", exponent) if base == _CONSTANTS["e"] else Power((base, exponent))
+
+    def atom(self) -> Expression:
+        if closer := _CLOSERS.get(self.take(*_CLOSERS)):
+            inner = self.sum()
+            self.expect(closer)
+            return inner
+        if self.take("|"):
+            inner = self.sum()
+            self.expect("|")
+            return call("abs", inner)
+        if self.take("√"):
+            return call("sqrt", self.signed())
+        if re.match(r"\.?\d", self.next):
+            return Constant(_within_limits(parse_number(self.take())))
+        if not re.match(NAME, self.next):
+            self.fail("a number, a name or a bracket")
+        return self.named(self.take())
+
+    def named(self, name: str) -> Expression:
+        if name.lower() in FUNCTIONS and (name not in self.variables or self.next == "("):
+            return self.function(name.lower())
+        if name in self.variables:
+            return Ref(name)
+        if name.lower() in _CONSTANTS:
+            return _CONSTANTS[name.lower()]
+        if self.next == "(":
+            raise InputError(f"{name} is not a function.{did_you_mean(name, FUNCTIONS)}")
+        self.unknown[name] = None
+        return Ref(name)
+
+    def function(self, name: str) -> Expression:
+        self.expect("(")
+        arguments = [self.sum()]
+        while self.take(","):
+            arguments.append(self.sum())
+        self.expect(")")
+        counts, build = FUNCTIONS[name]
+        if len(arguments) not in counts:
+            wanted = " or ".join(map(str, counts))
+            raise InputError(f"{name} takes {wanted} argument(s), not {len(arguments)}.")
+        if name == "tan" and sum(1 for _ in arguments[0].walk()) > MAX_LENGTH // 10:
+            raise InputError("the argument of tan is too long: give it a line of its own.")
+        return build(*arguments)
+
+
+def _within_limits(number: Decimal) -> Decimal:
+    if abs(number.adjusted()) > 300:
+        raise InputError(f"{number} is outside the limits of 1e-300 to 1e300.")
+    return number

@@ -1,0 +1,143 @@
+"""An expression as plain text or as LaTeX, with its names or with their numbers."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import TypeAlias
+
+from tinygrad221.text.numerals import show_given
+from tinygrad221.textbook.formulas.expressions import (
+    Call,
+    Constant,
+    Expression,
+    Negative,
+    Power,
+    Product,
+    Quotient,
+    Ref,
+    Sum,
+)
+
+Leaf: TypeAlias = Callable[[str], str]  # how to write a named quantity
+_SUM, _PRODUCT, _POWER, _ATOM = range(4)  # how tightly each holds together
+
+
+@dataclass(frozen=True)
+class Style:
+    """Templates in the manner of `str.format`."""
+
+    times: str
+    brackets: str
+    quotient: str
+    power: str
+    function: str
+    special: dict[str, str]
+    stacked: bool  # fractions and exponents are set apart, so they need no brackets
+    number: Callable[[str], str]
+    symbol: Callable[[str], str]
+
+
+def latex_number(text: str) -> str:
+    words = {"nan": r"\text{undefined}", "inf": r"\infty", "-inf": r"-\infty"}
+    return words.get(text) or re.sub(r"e\+?(-?\d+)", r" \\times 10^{\1}", text)
+
+
+PLAIN = Style(
+    times=" × ",
+    brackets="({})",
+    quotient="{} / {}",
+    power="{}^{}",
+    function="{}({})",
+    special={">": "[{} > {}]", ">=": "[{} >= {}]", "abs": "|{}|"},
+    stacked=False,
+    number=lambda text: text.replace("nan", "undefined"),
+    symbol=str,
+)
+LATEX = Style(
+    times=r" \cdot ",
+    brackets=r"\left({}\right)",
+    quotient=r"\frac{{{}}}{{{}}}",
+    power="{{{}}}^{{{}}}",
+    function=r"\operatorname{{{}}}\left({}\right)",
+    special={
+        ">": r"\left[{} > {}\right]",
+        ">=": r"\left[{} \geq {}\right]",
+        "abs": r"\left\vert {}\right\vert ",
+        "sqrt": r"\sqrt{{{}}}",
+        "sigmoid": r"\sigma\left({}\right)",
+        "leaky_relu": r"\operatorname{{lrelu}}\left({}, {}\right)",
+    },
+    stacked=True,
+    number=latex_number,
+    symbol=lambda name: name if name == "e" else f"\\{name}",
+)
+# For a formula too long for one row: no fraction or tall bracket can break across rows.
+FLAT_LATEX = replace(
+    LATEX,
+    brackets="({})",
+    quotient="{} / {}",
+    power="{}^{{{}}}",
+    function=r"\operatorname{{{}}}({})",
+    special={key: re.sub(r"\\left|\\right", "", text) for key, text in LATEX.special.items()},
+    stacked=False,
+)
+
+
+@dataclass(frozen=True)
+class Printer:
+    """With `numbers`, `leaf` gives numerals, and constants such as eta are numerals too."""
+
+    style: Style
+    leaf: Leaf
+    numbers: bool = False
+
+    def __call__(self, node: Expression, context: int = _SUM, first: bool = True) -> str:
+        """`node`, in brackets if it holds less tightly than `context` needs."""
+        text, holds = self._bare(node, first)
+        signed = text.startswith("-") and (not first or context >= _POWER)
+        return self.style.brackets.format(text) if holds < context or signed else text
+
+    def _later_term(self, term: Expression) -> str:
+        sign, size = ("-", term.parts[0]) if isinstance(term, Negative) else ("+", term)
+        return f"{sign} {self(size, _PRODUCT, first=False)}"
+
+    def _bare(self, node: Expression, first: bool) -> tuple[str, int]:
+        style = self.style
+        match node, node.parts:
+            case Ref(name=name), _:
+                text = self.leaf(name)
+                return self._numeral(text) if self.numbers else (text, _holds_of_name(text, style))
+            case Constant(value=value, symbol=symbol), _:
+                if symbol and (not self.numbers or symbol in ("pi", "e")):
+                    return style.symbol(symbol), _ATOM
+                return self._numeral(show_given(value, 15))
+            case Sum(), (leading, *others):
+                return " ".join([self(leading), *map(self._later_term, others)]), _SUM
+            case Negative(), (inner,):
+                return f"-{self(inner, _PRODUCT, first=False)}", _PRODUCT
+            case Product(), factors:
+                shown = (self(x, _PRODUCT, first and k == 0) for k, x in enumerate(factors))
+                return style.times.join(shown), _PRODUCT
+            case Quotient(), (top, bottom):
+                above, below = (_SUM, _SUM) if style.stacked else (_PRODUCT, _POWER)
+                return style.quotient.format(self(top, above), self(bottom, below)), _PRODUCT
+            case Power(), (base, exponent):
+                raised = self(exponent, _SUM if style.stacked else _ATOM)
+                return style.power.format(self(base, _ATOM), raised), _POWER
+        assert isinstance(node, Call)
+        arguments = [self(part) for part in node.parts]
+        if template := style.special.get(node.function):
+            return template.format(*arguments), _ATOM
+        return style.function.format(node.function, ", ".join(arguments)), _ATOM
+
+    def _numeral(self, text: str) -> tuple[str, int]:
+        return self.style.number(text), _PRODUCT if "e" in text else _ATOM
+
+
+def _holds_of_name(text: str, style: Style) -> int:
+    return _PRODUCT if "/" in text and not style.stacked else _ATOM
+
+
+def plain(node: Expression, numeral: Leaf) -> str:
+    """As text, with each name replaced by its `numeral`."""
+    return Printer(PLAIN, numeral, numbers=True)(node)

@@ -1,0 +1,233 @@
+"""The network of a problem: its keys, read and checked against each other."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from decimal import Decimal
+from functools import cached_property
+from typing import Any, NamedTuple, TypeAlias
+
+from tinygrad221 import conventions
+from tinygrad221.conventions import ACTIVATIONS, LEAK, LOSSES, Unit
+from tinygrad221.text.numerals import to_decimal
+from tinygrad221.textbook.problems import reading
+from tinygrad221.textbook.problems.reading import Keys, choice
+
+KEYS = ["inputs", "targets", "loss", "batch", "weight_rows", "train_biases", "delta_sign", "layers"]
+_LAYER_KEYS = ["activation", "weights", "biases", "thresholds", "slope"]
+MAX_LAYERS, MAX_SOFTMAX = 200, 250
+Rows: TypeAlias = tuple[tuple[Decimal, ...], ...]
+
+
+class Layer(NamedTuple):
+    activation: str
+    weights: Rows  # one row per neuron, however the file has them
+    offsets: tuple[Decimal, ...] | Decimal | None  # one each, one for all, or none
+    subtracted: bool  # the offsets are thresholds, not biases
+    slope: Decimal
+
+
+class Cell(NamedTuple):
+    """One neuron, with the names of all that it reads."""
+
+    unit: Unit
+    activation: str
+    slope: Decimal
+    weights: tuple[str, ...]
+    sources: tuple[str, ...]  # what each weight multiplies: x1, or a_h1
+    offset: str | None  # b_h1, b_1 or theta_h1
+    subtracted: bool
+
+
+@dataclass(frozen=True)
+class Network:
+    layers: tuple[Layer, ...]
+    inputs: Rows  # one row per sample
+    targets: Rows
+    loss: str | None
+    batch: str
+    weight_rows: str
+    train_biases: bool
+    delta_sign: str
+
+    @property
+    def shape(self) -> list[int]:
+        return [len(self.inputs[0]), *(len(layer.weights) for layer in self.layers)]
+
+    @property
+    def input_names(self) -> list[str]:
+        return conventions.input_names(self.shape[0])
+
+    @property
+    def target_names(self) -> list[str]:
+        return conventions.numbered("y", self.shape[-1]) if self.targets else []
+
+    @property
+    def marks(self) -> list[str]:
+        """The suffix of each sample that one step uses: "[1]", "[2]", … in a batch, else ""."""
+        together = self.batch != "online" and len(self.inputs) > 1
+        return [f"[{k}]" for k in range(1, len(self.inputs) + 1)] if together else [""]
+
+    @cached_property
+    def cells(self) -> list[list[Cell]]:
+        """The neurons, layer by layer."""
+        cells, origins, sources = [], self.input_names, self.input_names
+        for layer, units in zip(self.layers, conventions.units_of(self.shape[1:]), strict=True):
+            cells.append([_cell(layer, unit, origins, sources) for unit in units])
+            origins, sources = [unit.name for unit in units], [unit.a for unit in units]
+        return cells
+
+    @cached_property
+    def start(self) -> dict[str, Decimal]:
+        """Every weight, bias and threshold before the first step."""
+        values: dict[str, Decimal] = {}
+        for layer, cells in zip(self.layers, self.cells, strict=True):
+            for index, cell in enumerate(cells):
+                values.update(zip(cell.weights, layer.weights[index], strict=True))
+                if cell.offset and isinstance(layer.offsets, tuple):
+                    values[cell.offset] = layer.offsets[index]
+            if cells[0].offset and isinstance(layer.offsets, Decimal):
+                values[cells[0].offset] = layer.offsets
+        return values
+
+    def is_fused(self, cell: Cell) -> bool:
+        """Whether a cross-entropy cancels this neuron's slope, leaving ŷ - y as its delta."""
+        return cell.unit.is_output and self.loss in ("cross-entropy", "binary-cross-entropy")
+
+    @property
+    def trained(self) -> list[str]:
+        offsets = {cell.offset for cells in self.cells for cell in cells}
+        return [name for name in self.start if self.train_biases or name not in offsets]
+
+    @property
+    def quantities(self) -> list[str]:
+        """The names from which all others are formed."""
+        units = [cell.unit for cells in self.cells for cell in cells]
+        computed = [name for unit in units for name in (unit.z, unit.a, unit.delta)]
+        return [*self.input_names, *self.target_names, *self.start, *computed, "L"]
+
+    def sample(self, index: int, mark: str = "") -> dict[str, Decimal]:
+        """One sample's inputs and targets, by name."""
+        row = self.inputs[index] + (self.targets[index] if self.targets else ())
+        names = self.input_names + self.target_names
+        return {name + mark: value for name, value in zip(names, row, strict=True)}
+
+    def keys_with(self, values: Mapping[str, Decimal]) -> dict[str, Any]:
+        """The keys `inputs`, `targets` and `layers`, filled with other values of the givens."""
+        samples = len(self.inputs)
+        marks = [f"[{k}]" for k in range(1, samples + 1)] if samples > 1 else [""]
+        layers = []
+        for layer, cells in zip(self.layers, self.cells, strict=True):
+            rows: Any = [[values[name] for name in cell.weights] for cell in cells]
+            offsets = [values.get(cell.offset or "") for cell in cells]
+            layers.append({
+                "activation": layer.activation,
+                "slope": layer.slope if layer.activation == "leaky-relu" else None,
+                "weights": rows if self.weight_rows == "neurons" else [*zip(*rows, strict=True)],
+                "thresholds" if layer.subtracted else "biases":
+                    offsets if isinstance(layer.offsets, tuple) else offsets[0],
+            })  # fmt: skip
+        inputs, targets = (
+            [[values[name + mark] for name in names] for mark in marks] if names else None
+            for names in (self.input_names, self.target_names)
+        )
+        return {"inputs": inputs, "targets": targets, "layers": layers}
+
+
+def _cell(layer: Layer, unit: Unit, origins: list[str], sources: list[str]) -> Cell:
+    owner = unit.name if isinstance(layer.offsets, tuple) else unit.layer
+    offset = None if layer.offsets is None else f"{'theta' if layer.subtracted else 'b'}_{owner}"
+    weights = tuple(unit.weight_from(origin) for origin in origins)
+    return Cell(
+        unit, layer.activation, layer.slope, weights, tuple(sources), offset, layer.subtracted
+    )
+
+
+def read_network(keys: Keys) -> Network | None:
+    """The network, or None after adding its mistakes to `keys`."""
+    before = len(keys.mistakes)
+    inputs = keys.require("inputs", reading.rows, "a list such as [0.6, 0.1]")
+    targets = keys.get("targets", reading.rows)
+    loss = keys.get("loss", choice(LOSSES), "half-squared" if "targets" in keys else None)
+    weight_rows = keys.get("weight_rows", choice(["neurons", "inputs"]), "neurons")
+    options: dict[str, Any] = {
+        "batch": keys.get("batch", choice(["online", "mean", "sum"]), "online"),
+        "train_biases": keys.get("train_biases", reading.flag, True),
+        "delta_sign": keys.get("delta_sign", choice(["y_hat - y", "y - y_hat"]), "y_hat - y"),
+    }
+    tables = keys.require("layers", _layer_tables, "a [[layers]] section for each layer") or ()
+    width, activation, layers = len(inputs[0]) if inputs else None, None, []
+    for position, written in enumerate(tables, 1):
+        layer_keys = Keys(written, _LAYER_KEYS, keys.mistakes, f"layer {position}, ")
+        layers.append(layer := _read_layer(layer_keys, width, weight_rows))
+        width, activation = len(layer.weights or ()) or None, layer.activation
+    if inputs and targets and width == 1 and len(targets) == 1 and len(inputs) > 1:
+        targets = tuple((target,) for target in targets[0])  # one output: one number a sample
+    _check_targets(keys, inputs, targets, loss, width)
+    if loss and activation and width:
+        keys.attempt("loss", conventions.require_pairing, loss, activation, width)
+    if inputs and len(inputs) > 1 and options["batch"] == "online" and "steps" not in keys:
+        keys.complain("steps", f'is needed with {len(inputs)} samples. Or set batch = "mean".')
+    if len(keys.mistakes) > before or keys.misspelt or not (inputs and weight_rows):
+        return None
+    return Network(tuple(layers), inputs, targets or (), loss, weight_rows=weight_rows, **options)
+
+
+def _layer_tables(value: Any) -> tuple[Mapping[Any, Any], ...]:
+    tables = reading.each(reading.table, value, "[[layers]] sections, in double brackets", "layer")
+    if len(tables) > MAX_LAYERS:
+        raise reading.unexpected(f"at most {MAX_LAYERS} layers", len(tables))
+    return tables
+
+
+def _read_layer(keys: Keys, inputs: int | None, weight_rows: str | None) -> Any:
+    """A `Layer`, in which whatever could not be read is None."""
+    activation = keys.require("activation", choice(ACTIVATIONS), f"one of {', '.join(ACTIVATIONS)}")
+    written = keys.require("weights", reading.rows, "rows such as [[0.2, -0.1], [-0.3, 0.4]]")
+    weights = None
+    if written and weight_rows:
+        weights = tuple(zip(*written, strict=True)) if weight_rows == "inputs" else written
+        if inputs and len(weights[0]) != inputs:
+            keys.complain("weights", _shape_mistake(weights, inputs, weight_rows))
+            weights = None
+    key = "thresholds" if "thresholds" in keys else "biases"
+    offsets = keys.get(
+        key, lambda x: (reading.numbers if reading.is_list(x) else reading.number)(x)
+    )
+    if "thresholds" in keys and "biases" in keys:
+        keys.complain("biases", "a layer has biases or thresholds, not both.")
+    if weights and isinstance(offsets, tuple) and len(offsets) != len(weights):
+        keys.complain(key, f"expected {len(weights)}, one per neuron, found {len(offsets)}.")
+    if "slope" in keys and activation not in (None, "leaky-relu"):
+        keys.complain("slope", "only leaky-relu takes one.")
+    if weights and activation == "softmax" and len(weights) > MAX_SOFTMAX:
+        keys.complain("weights", f"a softmax is limited to {MAX_SOFTMAX} neurons.")
+    slope = keys.get("slope", reading.number, to_decimal(LEAK))
+    return Layer._make([activation, weights, offsets, key == "thresholds", slope])
+
+
+def _shape_mistake(weights: Rows, inputs: int, weight_rows: str) -> str:
+    what, other = ("numbers a row", "inputs") if weight_rows == "neurons" else ("rows", "neurons")
+    message = f"expected {inputs} {what}, one per input of the layer, found {len(weights[0])}."
+    if len(weights) == inputs:
+        return f'{message} If the matrix is transposed, set weight_rows = "{other}".'
+    doubled = len(weights[0]) == 2 * inputs or inputs == 2 * len(weights[0])
+    return message + " Write decimals with a point, not a comma." * doubled
+
+
+def _check_targets(
+    keys: Keys, inputs: Rows | None, targets: Rows | None, loss: str | None, outputs: int | None
+) -> None:
+    if loss == "output" and "targets" in keys:
+        keys.complain("targets", 'the loss "output" takes none.')
+    elif loss not in (None, "output") and "targets" not in keys:
+        keys.complain("targets", f"is missing, and the loss {loss!r} needs it.")
+    elif "learning_rate" in keys and "loss" not in keys and "targets" not in keys:
+        keys.complain("targets", "is missing, and there is nothing to learn without it.")
+    if not targets:
+        return
+    if inputs and len(targets) != len(inputs):
+        keys.complain("targets", f"expected {len(inputs)} sample(s), found {len(targets)}.")
+    if outputs and len(targets[0]) != outputs:
+        keys.complain("targets", f"expected {outputs}, one per output, found {len(targets[0])}.")
+    if loss and loss.endswith("entropy") and not all(0 <= y <= 1 for row in targets for y in row):
+        keys.complain("targets", f"expected numbers from 0 to 1, as {loss} needs.")

@@ -1,0 +1,172 @@
+"""`Problem`: what is given, and what is asked."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from decimal import Decimal
+from typing import Any
+
+from tinygrad221.conventions import Name
+from tinygrad221.errors import InputError, did_you_mean
+from tinygrad221.text.files import PathLike
+from tinygrad221.textbook.problems import networks, programs, reading
+from tinygrad221.textbook.problems.networks import Network
+from tinygrad221.textbook.problems.programs import Program
+from tinygrad221.textbook.problems.reading import Keys
+from tinygrad221.textbook.problems.sources import read_keys
+
+MAX_PARAMETERS, MAX_STEPS = 50_000, 100_000
+MAX_WORK = 2_000_000  # parameters × samples in a step × steps
+MAX_STEP_WORK = 200_000  # parameters × samples in a step
+MAX_DECIMALS = 30
+_SHOWN_MISTAKES = 50
+_COMMON_KEYS = ["title", "learning_rate", "momentum", "steps", "names", "decimals", "ask"]
+_RATE_NAMES = ["learning_rate", "lr", "eta", "η"]
+
+
+class Problem:
+    """A backprop problem. It takes the keys of a problem file as keyword arguments."""
+
+    title: str
+    model: Network | Program
+    learning_rate: Decimal | None
+    momentum: Decimal
+    steps: int
+    names: dict[str, str]  # ours -> the book's
+    decimals: int | None  # that answers must have
+    ask: tuple[str, ...]  # the quantities that must be answered, as written
+    work: int  # parameters × samples in a step
+
+    def __init__(self, /, **keys: Any) -> None:
+        mistakes: list[str] = []
+        is_formula = {"formula", "at"} & {key.lower() for key in keys}
+        table = Keys(keys, _COMMON_KEYS + (programs if is_formula else networks).KEYS, mistakes)
+        self.title = table.get("title", reading.text) or ""
+        self.learning_rate = table.get("learning_rate", reading.not_negative)
+        self.momentum = table.get("momentum", reading.not_negative) or Decimal(0)
+        self.steps = table.get("steps", reading.count) or 1
+        self.decimals = table.get("decimals", _read_decimals)
+        self.ask = table.get("ask", _read_questions) or ()
+        if self.momentum and "learning_rate" not in table:
+            table.complain("learning_rate", "is missing, and momentum needs it.")
+        model = programs.read_program(table) if is_formula else networks.read_network(table)
+        self.names = table.get("names", lambda names: _read_names(names, model)) or {}
+        if model:
+            self.model = model
+            self._check_size(table)
+        if len(mistakes) > _SHOWN_MISTAKES:
+            mistakes[_SHOWN_MISTAKES:] = [f"… and {len(mistakes) - _SHOWN_MISTAKES} more."]
+        if mistakes:
+            raise InputError(*mistakes)
+        self._keys = table.keys
+
+    @classmethod
+    def load(cls, path_or_name: PathLike) -> Problem:
+        """Read a TOML file, or a built-in example by its name."""
+        keys = read_keys(path_or_name)
+        try:
+            return cls(**keys)
+        except InputError as error:
+            heading = f"{path_or_name} cannot be used:"
+            raise InputError(heading, *(f"  {mistake}" for mistake in error.args)) from None
+
+    def _check_size(self, table: Keys) -> None:
+        if isinstance(self.model, Network):
+            size, samples, key = len(self.model.start), len(self.model.marks), "layers"
+        else:
+            size = sum(1 for line in self.model.assignments.values() for _ in line.walk())
+            size, samples, key = max(size // 4, len(self.model.start)), 1, "formula"
+        self.work = size * samples
+        limits = [
+            (key, "parameters", size, MAX_PARAMETERS),
+            ("steps", "steps", self.steps, MAX_STEPS),
+            ("inputs", "parameters × samples", self.work, MAX_STEP_WORK),
+            ("steps", "parameters × samples × steps", self.work * self.steps, MAX_WORK),
+        ]
+        for key, what, amount, limit in limits:
+            if amount > limit:
+                return table.complain(key, f"{amount:,} {what} is past the limit of {limit:,}.")
+        return None
+
+    def shown(self, name: str) -> str:
+        """A quantity's name in the book's own terms: `dL/dw_x1h1` may be `dE/dw1`."""
+        if name in self.names or not self.names:
+            return self.names.get(name, name)
+        parts = Name.parse(name)
+        stem, of = (self.names.get(part, part) for part in (parts.stem, parts.of))
+        return str(parts._replace(stem=stem, of=of))
+
+    @property
+    def givens(self) -> dict[str, Decimal]:
+        """Every input, target and parameter. With several samples, the second's x1 is `x1[2]`."""
+        values = dict(self.model.start)
+        if isinstance(self.model, Network):
+            for index in range(samples := len(self.model.inputs)):
+                values |= self.model.sample(index, f"[{index + 1}]" if samples > 1 else "")
+        return values
+
+    def with_values(self, changes: Mapping[str, Any] | None = None, /, **more: Any) -> Problem:
+        """A copy with other inputs, targets, parameters, `learning_rate`, `momentum` or `steps`."""
+        keys, values = dict(self._keys), self.givens
+        known = {name: name for name in ("momentum", "steps")}
+        known |= dict.fromkeys(_RATE_NAMES, "learning_rate")
+        known |= {name: name for name in values} | {self.shown(name): name for name in values}
+        folded = {written.lower(): name for written, name in known.items()}
+        table = Keys({}, (), mistakes=[])
+        for written, value in {**(changes or {}), **more}.items():
+            name = known.get(written) or folded.get(written.lower())
+            if name is None:
+                table.complain(written, f"is not a given number.{did_you_mean(written, known)}")
+            elif (number := table.attempt(written, reading.number, value)) is not None:
+                (values if name in values else keys)[name] = number
+        if table.mistakes:
+            raise InputError(*table.mistakes)
+        if isinstance(self.model, Network):
+            return Problem(**keys | self.model.keys_with(values))
+        return Problem(**keys | {"at": values})
+
+    def with_decimals(self, decimals: int) -> Problem:
+        """A copy that asks for answers to so many decimals."""
+        return Problem(**self._keys | {"decimals": decimals})
+
+    def __repr__(self) -> str:
+        return f"<Problem {self.title!r}>"
+
+
+def as_problem(problem: Problem | PathLike) -> Problem:
+    return problem if isinstance(problem, Problem) else Problem.load(problem)
+
+
+def _read_decimals(value: Any) -> int:
+    if (number := reading.number(value)) not in range(MAX_DECIMALS + 1):
+        raise reading.unexpected(f"a whole number from 0 to {MAX_DECIMALS}", value)
+    return int(number)
+
+
+def _read_questions(value: Any) -> tuple[str, ...]:
+    return reading.each(reading.text, value, 'a list such as ["y_hat", "delta_o"]', "item")
+
+
+def _read_names(written: Any, model: Network | Program | None) -> dict[str, str]:
+    names = {str(ours): reading.text(theirs) for ours, theirs in reading.table(written).items()}
+    if model is None:
+        return names
+    ours = {name: name for name in model.quantities}
+    ours = {name.lower(): name for name in ours} | ours
+    result, mistakes = {}, []
+    for name, theirs in names.items():
+        parts = Name.parse(name or "?")
+        stem = ours.get(parts.stem) or ours.get(parts.stem.lower())
+        if stem is None:
+            mistakes.append(f"{name} is no quantity here.{did_you_mean(name, model.quantities)}")
+        elif not 0 < len(theirs) <= 40:
+            mistakes.append(f"{name} needs a name of 1 to 40 characters.")
+        else:
+            result[str(parts._replace(stem=stem))] = theirs
+    owners: dict[str, str] = {}
+    for name in dict.fromkeys([*model.quantities, *result]):
+        if (owner := owners.setdefault(theirs := result.get(name, name), name)) != name:
+            mistakes.append(f"{owner} and {name} would both be called {theirs}.")
+    if mistakes:
+        raise InputError(*mistakes)
+    return result
