@@ -7,7 +7,6 @@ from decimal import Decimal
 from fractions import Fraction
 from typing import Any
 
-from tinygrad221 import maths
 from tinygrad221.derivatives import sweeps
 from tinygrad221.engine import Value, dot
 from tinygrad221.errors import InputError
@@ -16,15 +15,14 @@ from tinygrad221.maths import Number
 from tinygrad221.nn import MLP, LayerTrace, mark_parameter
 from tinygrad221.text.numerals import show_given
 from tinygrad221.textbook.formulas.decimals import calculate
-from tinygrad221.textbook.formulas.expressions import Arithmetic, Expression, Ref
+from tinygrad221.textbook.formulas.expressions import Expression, Ref
 from tinygrad221.textbook.formulas.printing import plain
 from tinygrad221.textbook.problems.networks import Cell, Network
 from tinygrad221.textbook.problems.programs import Program
 from tinygrad221.textbook.witness import Plan
+from tinygrad221.workings.arithmetic import ON_VALUES, exactly, kept_short
 
 Nodes = dict[str, Value]
-# Past these a fraction becomes a float: 1.1^9^9 has more digits than there is time to find.
-_MOST_BITS, _MOST_EXPONENT = 1000, 64
 _TOO_LARGE = "A number on the way is too large for a float, whose limit is about 1.8e308."
 
 
@@ -41,7 +39,7 @@ def record_step(
             raise InputError(f"{plan.problem.shown(name)} is {_trouble(plan, name, values)}.")
     # A float may land just beside a kink that the decimals hit exactly. Fractions hit it too.
     exact = bool(plan.kinks(values))
-    convert: Callable[[Decimal], Number] = _exactly if exact else float
+    convert: Callable[[Decimal], Number] = exactly if exact else float
     model = plan.problem.model
     try:
         if isinstance(model, Program):
@@ -51,10 +49,6 @@ def record_step(
         raise InputError(_TOO_LARGE) from None
     except (ArithmeticError, ValueError) as error:
         raise InputError(f"{error}.") from None
-
-
-def _exactly(number: Decimal) -> Number:
-    return Fraction(number) if abs(number.adjusted()) < _MOST_BITS else float(number)
 
 
 def _trouble(plan: Plan, name: str, values: Mapping[str, Decimal]) -> str:
@@ -190,54 +184,5 @@ def _record_program(
             node = Value(node)
         elif isinstance(formula, Ref):  # a copy has a derivative of its own
             node = node * 1
-        _name(nodes, name, _kept_short(node))
+        _name(nodes, name, kept_short(node))
     return nodes
-
-
-def _number_of(x: Number) -> Number:
-    return x.data if isinstance(x, Value) else x
-
-
-def _as_float(x: Number) -> Number:
-    if not isinstance(x, Value):
-        return float(x)
-    x.data = float(x.data)
-    return x
-
-
-def _kept_short(x: Number) -> Number:
-    number = _number_of(x)
-    parts = () if isinstance(number, float) else number.as_integer_ratio()
-    return _as_float(x) if any(part.bit_length() > _MOST_BITS for part in parts) else x
-
-
-def _power(x: Number, n: Number) -> Number:
-    return _kept_short(maths.power(x, n if abs(_number_of(n)) <= _MOST_EXPONENT else _as_float(n)))
-
-
-def _method(name: str) -> Callable[..., Number]:
-    def apply(x: Number, *others: Number) -> Number:
-        result = getattr(x if isinstance(x, Value) else Value(x), name)(*others)
-        return result if any(isinstance(item, Value) for item in (x, *others)) else result.data
-
-    return apply
-
-
-def _sum(terms: list[Number]) -> Number:
-    """a + (-b) is recorded as the a - b that was written."""
-    result = terms[0]
-    for term in terms[1:]:
-        subtracted = isinstance(term, Value) and term._op == "neg" and not term.label
-        result = result - term._first if subtracted else result + term
-    return result
-
-
-_METHODS = ["exp", "sqrt", "sin", "cos", "tanh", "sigmoid", "softplus", "relu", "leaky_relu"]
-ON_VALUES: Arithmetic = {
-    **{name: _method(name) for name in [*_METHODS, "max", "min"]},
-    "ln": _method("log"),
-    "abs": abs,
-    "power": _power,
-    "negative": operator.neg,
-    "sum": _sum,
-}

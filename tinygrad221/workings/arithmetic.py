@@ -1,0 +1,67 @@
+"""Formulas on `Value`s, so that autodiff can differentiate them."""
+
+import operator
+from collections.abc import Callable
+from decimal import Decimal
+from fractions import Fraction
+
+from tinygrad221 import maths
+from tinygrad221.engine import Value
+from tinygrad221.maths import Number
+from tinygrad221.textbook.formulas.expressions import Arithmetic
+
+# Past these a fraction becomes a float: 1.1^9^9 has more digits than there is time to find.
+_MOST_BITS, _MOST_EXPONENT = 1000, 64
+
+
+def exactly(number: Decimal) -> Number:
+    return Fraction(number) if abs(number.adjusted()) < _MOST_BITS else float(number)
+
+
+def _number_of(x: Number) -> Number:
+    return x.data if isinstance(x, Value) else x
+
+
+def _as_float(x: Number) -> Number:
+    if not isinstance(x, Value):
+        return float(x)
+    x.data = float(x.data)
+    return x
+
+
+def kept_short(x: Number) -> Number:
+    number = _number_of(x)
+    parts = () if isinstance(number, float) else number.as_integer_ratio()
+    return _as_float(x) if any(part.bit_length() > _MOST_BITS for part in parts) else x
+
+
+def _power(x: Number, n: Number) -> Number:
+    return kept_short(maths.power(x, n if abs(_number_of(n)) <= _MOST_EXPONENT else _as_float(n)))
+
+
+def _method(name: str) -> Callable[..., Number]:
+    def apply(x: Number, *others: Number) -> Number:
+        result = getattr(x if isinstance(x, Value) else Value(x), name)(*others)
+        return result if any(isinstance(item, Value) for item in (x, *others)) else result.data
+
+    return apply
+
+
+def _sum(terms: list[Number]) -> Number:
+    """a + (-b) is recorded as the a - b that was written."""
+    result = terms[0]
+    for term in terms[1:]:
+        subtracted = isinstance(term, Value) and term._op == "neg" and not term.label
+        result = result - term._first if subtracted else result + term
+    return result
+
+
+_METHODS = ["exp", "sqrt", "sin", "cos", "tanh", "sigmoid", "softplus", "relu", "leaky_relu"]
+ON_VALUES: Arithmetic = {
+    **{name: _method(name) for name in [*_METHODS, "max", "min"]},
+    "ln": _method("log"),
+    "abs": abs,
+    "power": _power,
+    "negative": operator.neg,
+    "sum": _sum,
+}
