@@ -37,10 +37,9 @@ class Answer:
                 raise InputError(f"{text[:40]!r} divides by zero.")
             value = _bounded(CONTEXT.divide(top, bottom))
             return cls(value, 15 - value.adjusted(), exact, old)
-        thousands = re.fullmatch(r"-?[1-9]\d{0,2}(,\d{3})+(\.\d*)?", text)
-        if thousands and (thousands[2] or (exact.is_finite() and abs(exact) >= 1000 - 1)):
-            text = text.replace(",", "")  # 1,234 is either; but the readings are 1000 times apart
-        value = _bounded(parse_number(text))
+        # The two readings of 1,234 are 1000 times apart, so the exact value tells which is meant.
+        is_large = exact.is_finite() and abs(exact) >= 1000 - 1
+        value = _bounded(parse_number(text, "." if "." in text or is_large else None))
         return cls(value, min(max(decimals_of(value), -300 * bool(value)), 320), exact, old)
 
     def __neg__(self) -> Self:

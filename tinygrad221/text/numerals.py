@@ -13,6 +13,11 @@ _NUMERAL = re.compile(
     re.VERBOSE | re.IGNORECASE | re.ASCII,
 )
 MAX_LENGTH = 400
+OTHER_MARK = {".": ",", ",": "."}
+_GROUPED_BY = {
+    mark: re.compile(rf"[+−–—‑‐-]?[1-9]\d{{0,2}}([{mark}]\d{{3}})+([{other}]\d*)?")
+    for mark, other in OTHER_MARK.items()
+}
 
 
 def _context(digits: int) -> Context:
@@ -37,11 +42,23 @@ def plain_signs(text: str) -> str:
     return re.sub(r"\^\(([+-]?\d+)\)(?![\w.]|,\d)", r"^\1", text.translate(_SIGNS))
 
 
-def parse_number(text: str) -> Decimal:
+def may_group(mark: str, text: str) -> bool:
+    """Whether `mark` stands where it could group thousands, as the comma of 1,234.5 does."""
+    return bool(_GROUPED_BY[mark].fullmatch(text.strip()))
+
+
+def reads_two_ways(text: str, mark: str = ",") -> bool:
+    """Whether `mark` could group thousands and could be decimal, as in 1,234."""
+    return text.count(mark) == 1 and OTHER_MARK[mark] not in text and may_group(mark, text)
+
+
+def parse_number(text: str, decimal: str | None = None) -> Decimal:
     """`.85`, `0,44`, `2.4e-3`, `−2.4×10^-3`. The result keeps the digits that were typed.
 
-    A comma is a decimal comma. Where it might group thousands, the caller has to decide first.
+    Either mark is decimal. But once the `decimal` mark is known, the other may group thousands.
     """
+    if decimal and may_group(OTHER_MARK[decimal], text):
+        text = text.replace(OTHER_MARK[decimal], "")
     compact = re.sub(r"(?<!\d)\s+|\s+(?!\d)", "", plain_signs(text[: MAX_LENGTH + 1]))
     match = _NUMERAL.fullmatch(compact)
     if not match or len(text) > MAX_LENGTH:

@@ -12,15 +12,9 @@ import numpy as np
 
 from tinygrad221.compiler.memory import Floats
 from tinygrad221.errors import InputError, did_you_mean
-from tinygrad221.text.numerals import parse_number
+from tinygrad221.text.numerals import OTHER_MARK, may_group, parse_number, reads_two_ways
 from tinygrad221.text.tables import CsvFile
 
-_OTHER_MARK = {".": ",", ",": "."}
-_GROUPED_BY = {
-    mark: re.compile(rf"[+−-]?[1-9]\d{{0,2}}([{mark}]\d{{3}})+([{other}]\d*)?")
-    for mark, other in _OTHER_MARK.items()
-}
-_TWO_WAYS = {marks: re.compile(rf"[+−-]?[1-9]\d{{0,2}}[{marks}]\d{{3}}") for marks in (",", ",.")}
 _GROUPING_SPACE = re.compile(r"(?<=\d)[\s'’](?=\d{3}(?!\d))")
 _NO_VALUE = frozenset({"?", "na", "n/a", "#n/a", "nan", "null"})
 
@@ -32,7 +26,7 @@ def plain(name: str) -> str:
 
 
 def is_number(cell: str) -> bool:
-    return any(np.isfinite(_number(cell, mark)) for mark in _OTHER_MARK)
+    return any(np.isfinite(_number(cell, mark)) for mark in OTHER_MARK)
 
 
 class Cells:
@@ -78,9 +72,9 @@ class Cells:
         if self.decimal or len(marks) == 1:
             return self.decimal or min(marks)
         # Semicolons come from countries where a point may group thousands.
-        doubtful = _TWO_WAYS[",." if self.table.separator == ";" else ","]
+        doubtful = ",." if self.table.separator == ";" else ","
         for row, cell in enumerate(cells):
-            if doubtful.fullmatch(cell):
+            if any(reads_two_ways(cell, mark) for mark in doubtful):
                 advice = "Say which mark is decimal: --decimal comma, or --decimal point"
                 self._refuse(row, column, f"can be read in two ways. {advice}")
         return "."
@@ -115,13 +109,13 @@ def _evident_marks(cells: list[str]) -> set[str]:
     whole = "".join(cells)
     return {
         mark
-        for mark, grouped in _GROUPED_BY.items()
-        if mark in whole and any(mark in cell and not grouped.fullmatch(cell) for cell in cells)
+        for mark in OTHER_MARK
+        if mark in whole and any(mark in cell and not may_group(mark, cell) for cell in cells)
     }
 
 
 def _parse(cells: list[str], mark: str) -> list[float]:
-    if _OTHER_MARK[mark] not in "".join(cells):
+    if OTHER_MARK[mark] not in "".join(cells):
         with suppress(ValueError):  # tidy numbers, at ten times the speed
             return list(map(float, cells if mark == "." else [c.replace(",", ".") for c in cells]))
     return [_number(cell, mark) for cell in cells]
@@ -129,10 +123,7 @@ def _parse(cells: list[str], mark: str) -> list[float]:
 
 def _number(cell: str, mark: str) -> float:
     """NaN if the cell is no number."""
-    cell, other = _GROUPING_SPACE.sub("", cell), _OTHER_MARK[mark]
     try:
-        return float(
-            parse_number(cell.replace(other, "") if _GROUPED_BY[other].fullmatch(cell) else cell)
-        )
+        return float(parse_number(_GROUPING_SPACE.sub("", cell), mark))
     except InputError:
         return np.nan

@@ -7,7 +7,7 @@ from numbers import Real
 from typing import Any, TypeVar
 
 from tinygrad221.errors import InputError, did_you_mean
-from tinygrad221.text.numerals import parse_number, to_decimal
+from tinygrad221.text.numerals import parse_number, reads_two_ways, to_decimal
 from tinygrad221.textbook.formulas.decimals import calculate
 from tinygrad221.textbook.formulas.parser import parse
 
@@ -98,7 +98,7 @@ def number(value: Any) -> Decimal:
 
 
 def _written_number(written: str) -> Decimal:
-    if re.fullmatch(r"\s*\W?[1-9]\d{0,2},\d{3}\s*", written):
+    if reads_two_ways(written):
         raise InputError(f"the comma in {written!r} may be decimal or thousands. Use a point.")
     try:
         return parse_number(written)
