@@ -14,6 +14,8 @@ Loss: TypeAlias = Literal[
 ACTIVATIONS: tuple[str, ...] = get_args(Activation)
 LOSSES: tuple[str, ...] = get_args(Loss)
 LEAK = 0.01
+# These losses read probabilities, so each needs its own last layer. The others suit any.
+OUTPUT_FOR = {"binary-cross-entropy": "sigmoid", "cross-entropy": "softmax"}
 
 
 class Unit(NamedTuple):
@@ -87,10 +89,11 @@ def require_choice(what: str, name: str, choices: Sequence[str]) -> None:
 def require_pairing(loss: str, output: str, width: int) -> None:
     """Refuse a loss that makes no sense for this output layer."""
     require_choice("loss", loss, LOSSES)
-    if loss == "cross-entropy" and (output != "softmax" or width < 2):
+    wanted = OUTPUT_FOR.get(loss)
+    if wanted == "softmax" and (output != wanted or width < 2):
         needs = "a softmax over two or more outputs"
-    elif loss == "binary-cross-entropy" and output != "sigmoid":
-        needs = "a sigmoid output"
+    elif wanted and output != wanted:
+        needs = f"a {wanted} output"
     elif loss == "output" and width != 1:
         needs = "exactly one output"
     else:

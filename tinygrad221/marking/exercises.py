@@ -11,6 +11,7 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
+from tinygrad221.conventions import OUTPUT_FOR
 from tinygrad221.display.handouts.opening import opening
 from tinygrad221.display.handouts.worked import Handout
 from tinygrad221.documents import SUFFIXES, Printable
@@ -157,8 +158,7 @@ def _toml(title: str, draw: random.Random, sizes: list[int], activation: str, lo
         for key, x in keys.items()
         if (key, loss) != ("targets", "output")
     ]
-    outputs = {"cross-entropy": "softmax", "binary-cross-entropy": "sigmoid"}
-    output = outputs.get(loss, activation if activation in ("sigmoid", "tanh") else "linear")
+    output = OUTPUT_FOR.get(loss, activation if activation in ("sigmoid", "tanh") else "linear")
     for layer, (inputs, width) in enumerate(pairwise(sizes), 2):
         flat = numbers(_WEIGHTS, inputs * width)
         lines += [

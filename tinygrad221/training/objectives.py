@@ -12,13 +12,13 @@ from tinygrad221 import maths
 from tinygrad221.compiler.holders import Attribute, Place
 from tinygrad221.compiler.memory import Floats
 from tinygrad221.compiler.tracing import trace
-from tinygrad221.conventions import LOSSES, require_choice
+from tinygrad221.conventions import LOSSES, OUTPUT_FOR, require_choice
 from tinygrad221.derivatives.trees import flatten
 from tinygrad221.engine import Value, dot
 from tinygrad221.errors import InputError
 from tinygrad221.nn import MLP, Layer, Neuron, as_values
 from tinygrad221.optim import SGD, Adam, Optimizer
-from tinygrad221.training.outputs import ACTIVATION_FOR, Outputs
+from tinygrad221.training.outputs import Outputs
 from tinygrad221.training.rows import as_array, examples, row_of, run_in_python
 
 
@@ -117,7 +117,7 @@ def _targets(loss: str, y: Floats, width: int) -> Floats:
         classes = y.reshape(-1, 1)
         _require(np.isin(classes, range(width)), y, f"a class from 0 to {width - 1}")
         return np.asarray(classes == np.arange(width), dtype=float)
-    if loss in ACTIVATION_FOR:
+    if loss in OUTPUT_FOR:
         _require((y >= 0) & (y <= 1), y, f"a target from 0 to 1, as {loss} needs")
     return y
 

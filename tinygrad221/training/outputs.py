@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from tinygrad221 import maths, rules
 from tinygrad221.compiler.bundles import needed
-from tinygrad221.conventions import require_pairing
+from tinygrad221.conventions import OUTPUT_FOR, require_pairing
 from tinygrad221.engine import Value, dot
 from tinygrad221.errors import InputError
 from tinygrad221.losses import loss_of
@@ -21,7 +21,6 @@ from tinygrad221.nn import as_values
 from tinygrad221.recording import graph
 from tinygrad221.training.bounds import are_probabilities
 
-ACTIVATION_FOR = {"cross-entropy": "softmax", "binary-cross-entropy": "sigmoid"}
 _SUMS = rules.add, rules.subtract, rules.negate, rules.identity
 
 
@@ -35,7 +34,7 @@ class Outputs(NamedTuple):
     def loss(self, name: str) -> Callable[[Sequence[Value]], Value]:
         """The named loss of these outputs, as a function of the targets."""
         nodes, width = self.nodes, len(self.nodes)
-        if name not in ACTIVATION_FOR or (name == "cross-entropy" and width == 1):
+        if name not in OUTPUT_FOR or (name == "cross-entropy" and width == 1):
             require_pairing(name, _last_operation(nodes), width)
             return partial(loss_of, name, nodes, nodes)
         for activation, logits in ("sigmoid", _in_sigmoids(nodes)), ("softmax", _in_softmax(nodes)):
@@ -51,10 +50,10 @@ class Outputs(NamedTuple):
         if is_linear and not is_bounded and (not is_complete or self._are_scores()):
             return partial(loss_of, name, nodes, nodes)
         raise InputError(
-            f"The loss {name!r} needs a {ACTIVATION_FOR[name]} output, logits from a linear layer, "
+            f"The loss {name!r} needs a {OUTPUT_FOR[name]} output, logits from a linear layer, "
             f"or probabilities, but the last layer is {width} × {_last_operation(nodes)} and is "
             f"not certain to give either. If these are logits, end the model with a "
-            f"{ACTIVATION_FOR[name]}. If they are probabilities, pass the loss as a function, "
+            f"{OUTPUT_FOR[name]}. If they are probabilities, pass the loss as a function, "
             f"such as {_BY_HAND[name]}."
         )
 

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tinygrad221.compiler.memory import Floats
+from tinygrad221.conventions import OUTPUT_FOR
 from tinygrad221.errors import InputError
 from tinygrad221.nn import MLP
 from tinygrad221.optim import SGD, Adam, Optimizer
@@ -21,7 +22,7 @@ from tinygrad221.training.models import MAX_PARAMETERS, Column, Model, width_for
 MAX_LAYERS = 20
 _STEPS, _LEAST_EPOCHS, _MOST_EPOCHS = 2000, 5, 500  # for a run whose length is not given
 _ROWS_TO_HOLD_OUT = 20  # a smaller table has none to spare
-_ENDINGS = {0: ("linear", "mean-squared"), 2: ("sigmoid", "binary-cross-entropy")}  # by classes
+_LOSS_FOR = {0: "mean-squared", 2: "binary-cross-entropy"}  # by the number of classes
 
 
 class Outcome(NamedTuple):
@@ -53,9 +54,9 @@ def learn(
     target = (
         Column(name=data.target) if data.classes else Column.standardising(data.target, training.y)
     )
-    output, loss = _ENDINGS.get(len(data.classes), ("softmax", "cross-entropy"))
+    loss = _LOSS_FOR.get(len(data.classes), "cross-entropy")
     shape = [len(inputs), *hidden, width_for(data.classes)]
-    net = _new_network(shape, activation, output, generator)
+    net = _new_network(shape, activation, OUTPUT_FOR.get(loss, "linear"), generator)
     model = Model(net, inputs, target, data.classes)
     if epochs is None:
         batches = math.ceil(len(training.y) / batch_size)
