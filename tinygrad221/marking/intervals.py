@@ -1,11 +1,16 @@
 """Arithmetic on ranges, for numbers that are known only to their last digit."""
 
 import functools
+import itertools
 import math
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from decimal import localcontext
 from typing import NamedTuple
 
-from tinygrad221 import maths
+from tinygrad221.text.numerals import to_decimal
+from tinygrad221.textbook.formulas.decimals import CONTEXT, DECIMAL
+from tinygrad221.textbook.formulas.functions import FUNCTIONS, Function
 
 _make = tuple.__new__  # several times faster than calling a NamedTuple
 
@@ -48,49 +53,51 @@ def add(terms: Sequence[Interval]) -> Interval:
     return _make(Interval, (low if abs(low) > noise else 0.0, high if abs(high) > noise else 0.0))
 
 
-def _rising(function: Callable[..., float]) -> Callable[..., Interval]:
-    """For a function that never falls as any argument rises."""
-    return lambda *ranges: _make(Interval, [function(*ends) for ends in zip(*ranges, strict=True)])
-
-
 def _power(base: Interval, exponent: Interval) -> Interval:
     bases = [*base, 0.0] if base.low < 0 < base.high else base
     return hull(*(math.pow(x, n) for x in bases for n in exponent))
 
 
-def _wave(function: Callable[[float], float]) -> Callable[[Interval], Interval]:
-    def over(x: Interval) -> Interval:
-        first = math.ceil(x.low / (math.pi / 2))  # peaks and troughs lie on quarter turns
-        turns = [k * math.pi / 2 for k in range(first, first + 4)]
-        return hull(*map(function, [*x, *(turn for turn in turns if turn <= x.high)]))
+def _telling_points(function: Function, x: Interval) -> set[float]:
+    """Where in `x` the function may be highest or lowest: the ends, and around each break."""
+    breaks = function.breaks
+    if period := function.period:  # a wave is up at one break and down at the next
+        first = math.floor(x.low / period)
+        breaks = tuple(at + k * period for at in breaks for k in range(first, first + 3))
+    around = (math.nextafter(at, side) for at in breaks for side in (-math.inf, at, math.inf))
+    return {*x, *(point for point in around if x.low < point < x.high)}
+
+
+def _over_ranges(function: Function) -> Callable[..., Interval]:
+    quick = next((getattr(math, x) for x in function.spellings if hasattr(math, x)), None)
+
+    def at(*point: float) -> float:
+        if quick:
+            with suppress(ValueError, OverflowError):
+                return float(quick(*point))
+        with localcontext(CONTEXT):
+            return float(DECIMAL[function.name](*map(to_decimal, point)))
+
+    @functools.lru_cache(maxsize=1024)  # each account of a sheet asks for much the same
+    def over(*ranges: Interval) -> Interval:
+        points = itertools.product(*(_telling_points(function, x) for x in ranges))
+        values = [y for y in itertools.starmap(at, points) if not math.isnan(y)]
+        return hull(*values) if values else UNDEFINED
 
     return over
 
 
-def _leaky_relu(x: Interval, slope: Interval) -> Interval:
-    ends = [*x, 0.0] if x.low < 0 < x.high else x
-    return hull(*(end if end > 0 else end * leak for end in ends for leak in slope))
+def _mod(a: Interval, b: Interval) -> Interval:
+    """Its breaks move with b. Across one, it takes every value from 0 to b."""
+    fewest, most = (round(times, 12) // 1 for times in a / b)  # on paper, 0.3 / 0.1 is exactly 3
+    return add([a, hull(-most) * b]) if fewest == most else hull(0, *b)
 
 
 INTERVALS: Mapping[str, Callable[..., Interval]] = {
+    **{name: _over_ranges(function) for name, function in FUNCTIONS.items()},
     "constant": functools.lru_cache(lambda value: hull(float(value))),
     "sum": add,
     "negative": Interval.__neg__,
     "power": _power,
-    "exp": _rising(math.exp),
-    "ln": _rising(maths.quiet_log),
-    "sqrt": _rising(lambda x: math.sqrt(max(x, 0))),
-    "sin": _wave(math.sin),
-    "cos": _wave(math.cos),
-    "tanh": _rising(math.tanh),
-    "sigmoid": _rising(maths.sigmoid),
-    "softplus": _rising(maths.softplus),
-    "relu": _rising(lambda x: max(x, 0.0)),
-    "leaky_relu": _leaky_relu,
-    "abs": lambda x: Interval(max(x.low, -x.high, 0.0), max(-x.low, x.high)),
-    "max": _rising(max),
-    "min": _rising(min),
-    "sign": _rising(lambda x: float((x > 0) - (x < 0))),
-    ">": lambda a, b: Interval(float(a.low > b.high), float(a.high > b.low)),
-    ">=": lambda a, b: Interval(float(a.low >= b.high), float(a.high >= b.low)),
+    "mod": _mod,
 }

@@ -8,7 +8,7 @@ from fractions import Fraction
 from tinygrad221 import maths
 from tinygrad221.engine import Value
 from tinygrad221.maths import Number
-from tinygrad221.textbook.formulas.expressions import Arithmetic
+from tinygrad221.textbook.formulas.functions import FUNCTIONS, Function, complete
 
 # Past these a fraction becomes a float: 1.1^9^9 has more digits than there is time to find.
 _MOST_BITS, _MOST_EXPONENT = 1000, 64
@@ -39,6 +39,12 @@ def _power(x: Number, n: Number) -> Number:
     return kept_short(maths.power(x, n if abs(_number_of(n)) <= _MOST_EXPONENT else _as_float(n)))
 
 
+def method_name(function: Function) -> str | None:
+    """What `Value` calls it: ln is `log`, and abs is `__abs__`."""
+    names = (name for x in function.spellings for name in (x, f"__{x}__"))
+    return next((name for name in names if hasattr(Value, name)), None)
+
+
 def _method(name: str) -> Callable[..., Number]:
     def apply(x: Number, *others: Number) -> Number:
         result = getattr(x if isinstance(x, Value) else Value(x), name)(*others)
@@ -56,12 +62,13 @@ def _sum(terms: list[Number]) -> Number:
     return result
 
 
-_METHODS = ["exp", "sqrt", "sin", "cos", "tanh", "sigmoid", "softplus", "relu", "leaky_relu"]
-ON_VALUES: Arithmetic = {
-    **{name: _method(name) for name in [*_METHODS, "max", "min"]},
-    "ln": _method("log"),
-    "abs": abs,
-    "power": _power,
-    "negative": operator.neg,
-    "sum": _sum,
-}
+ON_VALUES = complete(
+    {
+        "constant": float,
+        **{name: _method(found) for name, f in FUNCTIONS.items() if (found := method_name(f))},
+        "power": _power,
+        "negative": operator.neg,
+        "sum": _sum,
+    },
+    _method,
+)

@@ -1,31 +1,25 @@
 """The witness's functions on symbols."""
 
-from typing import Any
-
 import sympy
-from sympy import Expr, Piecewise, Rational
+from sympy import Piecewise
 
-from tinygrad221.textbook.formulas.expressions import Arithmetic
+from tinygrad221.textbook.formulas.expressions import PI, E
+from tinygrad221.textbook.formulas.functions import complete
 
-
-def _either(test: Any, then: Any, otherwise: Any) -> Expr:
-    return Piecewise((then, test), (otherwise, True))
-
-
-# The witness's functions on symbols. They are not those of `symbols`, which autodiff uses.
-SYMBOLIC: Arithmetic = {
-    "constant": lambda value: Rational(str(value)),
-    "sum": lambda terms: sympy.Add(*terms),
-    "negative": lambda x: -x,
-    "power": sympy.Pow,
-    "exp": sympy.exp,
-    "ln": sympy.log,
-    "tanh": sympy.tanh,
-    "sigmoid": lambda z: sympy.exp(z) / (sympy.exp(z) + 1),
-    "relu": lambda z: _either(z <= 0, 0, z),
-    "leaky_relu": lambda z, slope: _either(z <= 0, slope, 1) * z,
-    "abs": sympy.Abs,
-    "sign": lambda x: _either(x <= 0, 0, 1) - _either(x >= 0, 0, 1),
-    ">": lambda a, b: _either(a <= b, 0, 1),
-    ">=": lambda a, b: _either(b <= a, 1, 0),
-}
+_NAMED = {PI.value: sympy.pi, E.value: sympy.E}
+# These are not the functions that autodiff uses on symbols.
+SYMBOLIC = complete(
+    {
+        "constant": lambda value: _NAMED.get(value) or sympy.Rational(str(value)),
+        "sum": lambda terms: sympy.Add(*terms),
+        "negative": lambda x: -x,
+        "power": sympy.Pow,
+        "tan": sympy.tan,
+        "abs": sympy.Abs,
+        "max": sympy.Max,
+        "min": sympy.Min,
+        ">": lambda a, b: Piecewise((0, a <= b), (1, True)),
+        ">=": lambda a, b: Piecewise((1, b <= a), (0, True)),
+    },
+    lambda name: getattr(sympy, name),
+)

@@ -1,12 +1,12 @@
-"""The textbook's table of derivatives. It is deliberately not the engine's: it checks it."""
+"""The textbook's rules of differentiation. Those of the functions are in functions.py."""
+
+from collections.abc import Iterator
 
 from tinygrad221.text.numerals import is_typed
 from tinygrad221.textbook.formulas.decimals import calculate
 from tinygrad221.textbook.formulas.expressions import (
     ONE,
-    ZERO,
     Call,
-    Complement,
     Constant,
     Expression,
     Negative,
@@ -17,6 +17,7 @@ from tinygrad221.textbook.formulas.expressions import (
     call,
     product,
 )
+from tinygrad221.textbook.formulas.functions import FUNCTIONS
 
 
 def partials(node: Expression, result: Expression | None = None) -> list[Expression]:
@@ -34,7 +35,7 @@ def partials(node: Expression, result: Expression | None = None) -> list[Express
         case Power(), (base, exponent):
             return [_power_rule(base, exponent), y * call("ln", base)]
         case Call(function=function), arguments:
-            return _of_function(function, y, *arguments)
+            return FUNCTIONS[function].slopes(y, *arguments)
     return []
 
 
@@ -56,32 +57,8 @@ def _power_rule(base: Expression, exponent: Expression) -> Expression:
     return exponent * base ** (Constant(lower) if lower > 0 else -Constant(-lower))
 
 
-def _of_function(name: str, y: Expression, x: Expression, u: Expression = ZERO) -> list[Expression]:
-    match name:
-        case "exp":
-            return [y]
-        case "ln":
-            return [ONE / x]
-        case "sqrt":
-            return [ONE / (2 * y)]
-        case "sin":
-            return [call("cos", x)]
-        case "cos":
-            return [-call("sin", x)]
-        case "tanh":
-            return [Complement((ONE, -(y**2)), x)]
-        case "sigmoid":
-            return [y * Complement((ONE, -y), x)]
-        case "softplus":
-            return [call("sigmoid", x)]
-        case "relu":
-            return [call(">", x, 0)]
-        case "leaky_relu":
-            return [call(">", x, 0) + u * call(">=", 0, x), call("min", x, 0)]
-        case "abs":
-            return [call("sign", x)]
-        case "max":
-            return [call(">=", x, u), call(">", u, x)]
-        case "min":
-            return [call(">=", u, x), call(">", x, u)]
-    return [ZERO, ZERO]  # a comparison or a sign is flat on either side of its jump
+def jumps(formula: Expression) -> Iterator[Expression]:
+    """Expressions that are 0 just where `formula` jumps. Where a slope jumps, there is a kink."""
+    for node in formula.walk():
+        if isinstance(node, Call) and (jump := FUNCTIONS[node.function].jump):
+            yield jump(*node.parts)

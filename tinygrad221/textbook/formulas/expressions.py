@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from decimal import Decimal, localcontext
 from typing import Any, TypeAlias
 
@@ -11,6 +11,7 @@ LONG_DIGITS = 900  # then 1 - a is right for as long as a float can be
 Values: TypeAlias = Mapping[str, Any]
 # "constant", "sum", "negative", "power" and each function by name. * and / are the numbers' own.
 Arithmetic: TypeAlias = Mapping[str, Callable[..., Any]]
+_set = object.__setattr__  # how a frozen dataclass fills itself
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,10 +33,16 @@ class Expression:
         return list(dict.fromkeys(node.name for node in self.walk() if isinstance(node, Ref)))
 
     def substitute(self, replacements: Mapping[str, Expression]) -> Expression:
-        return replace(self, parts=tuple(part.substitute(replacements) for part in self.parts))
+        return self.with_parts(*[part.substitute(replacements) for part in self.parts])
+
+    def with_parts(self, *parts: Expression) -> Expression:
+        return type(self)(parts)
 
     def __add__(self, other: Expression | int) -> Expression:
         return total([self, lift(other)])
+
+    def __radd__(self, other: int) -> Expression:
+        return lift(other) + self
 
     def __sub__(self, other: Expression | int) -> Expression:
         return total([self, Negative((lift(other),))])
@@ -57,8 +64,14 @@ class Expression:
     def __truediv__(self, other: Expression | int) -> Expression:
         return self if lift(other) == ONE else Quotient((self, lift(other)))
 
+    def __rtruediv__(self, other: int) -> Expression:
+        return lift(other) / self
+
     def __pow__(self, other: Expression | int) -> Expression:
         return self if lift(other) == ONE else Power((self, lift(other)))
+
+    def __rpow__(self, other: int) -> Expression:
+        return lift(other) ** self
 
 
 @dataclass(frozen=True, slots=True, init=False)
@@ -67,7 +80,9 @@ class Constant(Expression):
     symbol: str  # such as "eta" or "pi"; without one, the number stands for itself
 
     def __init__(self, value: Decimal | int, symbol: str = "") -> None:
-        _fill(self, parts=(), value=Decimal(value), symbol=symbol)
+        _set(self, "parts", ())
+        _set(self, "value", value if value is SHUT else Decimal(value))
+        _set(self, "symbol", symbol)
 
     def evaluate(self, values: Values, arithmetic: Arithmetic) -> Any:
         return arithmetic["constant"](self.value)
@@ -83,7 +98,8 @@ class Ref(Expression):
     name: str
 
     def __init__(self, name: str) -> None:
-        _fill(self, parts=(), name=name)
+        _set(self, "parts", ())
+        _set(self, "name", name)
 
     def evaluate(self, values: Values, arithmetic: Arithmetic) -> Any:
         return values[self.name]
@@ -103,6 +119,9 @@ class Complement(Sum):
     """The 1 - a or 1 - a² in a slope: a sum that loses no digits, being a function of `z`."""
 
     z: Expression
+
+    def with_parts(self, *parts: Expression) -> Expression:
+        return Complement(parts, self.z)
 
 
 @dataclass(frozen=True, slots=True)
@@ -149,16 +168,30 @@ class Power(Expression):
 class Call(Expression):
     function: str
 
+    def with_parts(self, *parts: Expression) -> Expression:
+        return Call(parts, self.function)
+
     def evaluate(self, values: Values, arithmetic: Arithmetic) -> Any:
         return arithmetic[self.function](*[x.evaluate(values, arithmetic) for x in self.parts])
 
 
-def _fill(frozen: Expression, **fields: Any) -> None:
-    for name, value in fields.items():
-        object.__setattr__(frozen, name, value)
+class _Shut(Decimal):
+    """The 0 of a comparison that is false, which shuts a path: it stays 0 even times infinity.
+
+    No other zero does. That is the policy of docs/engine.md, which the engine follows too.
+    """
+
+    def __mul__(self, other: object) -> Decimal:
+        return self
+
+    __rmul__ = __truediv__ = __mul__
 
 
+SHUT = _Shut(0)
 ZERO, ONE = Constant(0), Constant(1)
+FLAT = Constant(SHUT)  # the slope on either side of a jump
+PI = Constant(Decimal("3.141592653589793238462643383279503"), "pi")
+E = Constant(Decimal("2.718281828459045235360287471352662"), "e")
 
 
 def lift(operand: Expression | Decimal | int) -> Expression:

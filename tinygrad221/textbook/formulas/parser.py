@@ -6,12 +6,12 @@ from collections.abc import Callable, Collection
 from decimal import Decimal
 from typing import NoReturn
 
-from tinygrad221.conventions import LEAK
 from tinygrad221.errors import InputError, did_you_mean
-from tinygrad221.text.numerals import form_of, parse_number, plain_signs, to_decimal
-from tinygrad221.textbook.formulas.decimals import PI, E
+from tinygrad221.text.numerals import form_of, parse_number, plain_signs
 from tinygrad221.textbook.formulas.expressions import (
+    PI,
     Constant,
+    E,
     Expression,
     Negative,
     Power,
@@ -21,31 +21,23 @@ from tinygrad221.textbook.formulas.expressions import (
     Sum,
     call,
 )
+from tinygrad221.textbook.formulas.functions import FUNCTIONS
 
 MAX_LENGTH, MAX_NESTING = 10_000, 60
 NAME = r"[^\W\d]\w*"
 _TOKEN = re.compile(rf"(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?|{NAME}|\*\*|\S")
 _CLOSERS = {"(": ")", "[": "]", "{": "}"}
-_CONSTANTS = {"pi": Constant(PI, "pi"), "π": Constant(PI, "pi"), "e": Constant(E, "e")}
-
-
-def _named(function: str) -> Callable[..., Expression]:
-    return lambda *arguments: call(function, *arguments)
-
-
-_PLAIN = ["exp", "ln", "sqrt", "sin", "cos", "tanh", "sigmoid", "softplus", "relu", "abs"]
-# name -> (how many arguments it may take, its expression)
-FUNCTIONS: dict[str, tuple[tuple[int, ...], Callable[..., Expression]]] = {
-    **{name: ((1,), _named(name)) for name in _PLAIN},
-    "log": ((1,), _named("ln")),
-    "σ": ((1,), _named("sigmoid")),
-    "max": ((2,), _named("max")),
-    "min": ((2,), _named("min")),
-    "leaky_relu": ((1, 2), lambda x, *leak: call("leaky_relu", x, *leak or [to_decimal(LEAK)])),
-    "tan": ((1,), lambda x: call("sin", x) / call("cos", x)),
-    "log2": ((1,), lambda x: call("ln", x) / call("ln", 2)),
-    "log10": ((1,), lambda x: call("ln", x) / call("ln", 10)),
+_OPERATORS: dict[str, Callable[[tuple[Expression, ...]], Expression]] = {
+    "*": Product,
+    "/": Quotient,
+    "%": lambda parts: call("mod", *parts),
 }
+_CONSTANTS = {"pi": PI, "π": PI, "e": E}
+_SPELLINGS = {name: f for f in FUNCTIONS.values() if f.typed for name in f.spellings}
+# With a variable called sign, sign(a + b) is a product. Only these are called even so.
+_ALWAYS_CALLED = re.compile(
+    "exp|ln|log|log2|log10|sqrt|sin|cos|tan|tanh|sigmoid|σ|softplus|relu|leaky_relu|abs|max|min"
+)
 
 
 def tidy(text: str) -> str:
@@ -132,13 +124,12 @@ class _Parser:
         return Sum(tuple(terms)) if len(terms) > 1 else terms[0]
 
     def product(self) -> Expression:
-        depth, result, divided = self.depth, self.signed(), False
-        while (sign := self.take("*", "/")) or self.is_implied_product():
-            if divided and not sign:
-                self.fail("brackets, since a/bc can mean (a/b)*c or a/(b*c),")
+        depth, result, last = self.depth, self.signed(), ""
+        while (sign := self.take(*_OPERATORS)) or self.is_implied_product():
+            if last in ("/", "%") and not sign:
+                self.fail(f"brackets, since a{last}bc can mean (a{last}b)*c or a{last}(b*c),")
             self.descend()
-            divided = sign == "/"
-            result = (Quotient if divided else Product)((result, self.signed()))
+            result, last = _OPERATORS[sign or "*"]((result, self.signed())), sign
         self.depth = depth
         return result
 
@@ -158,7 +149,7 @@ class _Parser:
         if not self.take("^", "**"):
             return base
         exponent = self.signed()
-        return call("exp", exponent) if base == _CONSTANTS["e"] else Power((base, exponent))
+        return call("exp", exponent) if base == E else Power((base, exponent))
 
     def atom(self) -> Expression:
         if closer := _CLOSERS.get(self.take(*_CLOSERS)):
@@ -178,16 +169,25 @@ class _Parser:
         return self.named(self.take())
 
     def named(self, name: str) -> Expression:
-        if name.lower() in FUNCTIONS and (name not in self.variables or self.next == "("):
+        if name.lower() in _SPELLINGS and (name not in self.variables or self.is_call(name)):
             return self.function(name.lower())
         if name in self.variables:
             return Ref(name)
         if name.lower() in _CONSTANTS:
             return _CONSTANTS[name.lower()]
         if self.next == "(":
-            raise InputError(f"{name} is not a function.{did_you_mean(name, FUNCTIONS)}")
+            raise InputError(f"{name} is not a function.{did_you_mean(name, _SPELLINGS)}")
         self.unknown[name] = None
         return Ref(name)
+
+    def is_call(self, variable: str) -> bool:
+        """Of a variable that has the name of a function, as in `clip(g, -clip, clip)`."""
+        depth = 0
+        for token in self.tokens[self.position :] if self.next == "(" else ():
+            depth += (token == "(") - (token == ")")
+            if not depth or (depth, token) == (1, ","):
+                return token == "," or bool(_ALWAYS_CALLED.fullmatch(variable.lower()))
+        return False
 
     def function(self, name: str) -> Expression:
         self.expect("(")
@@ -195,13 +195,15 @@ class _Parser:
         while self.take(","):
             arguments.append(self.sum())
         self.expect(")")
-        counts, build = FUNCTIONS[name]
-        if len(arguments) not in counts:
-            wanted = " or ".join(map(str, counts))
-            raise InputError(f"{name} takes {wanted} argument(s), not {len(arguments)}.")
-        if name == "tan" and sum(1 for _ in arguments[0].walk()) > MAX_LENGTH // 10:
-            raise InputError("the argument of tan is too long: give it a line of its own.")
-        return build(*arguments)
+        function = _SPELLINGS[name]
+        if function.default is not None and len(arguments) == function.arity - 1:
+            arguments.append(Constant(function.default))
+        if len(arguments) != function.arity:
+            wanted = f"{function.arity - 1} or " * (function.default is not None)
+            raise InputError(
+                f"{name} takes {wanted}{function.arity} argument(s), not {len(arguments)}."
+            )
+        return function(*arguments)
 
 
 def _within_limits(number: Decimal) -> Decimal:

@@ -17,6 +17,7 @@ from tinygrad221.textbook.formulas.expressions import (
     Ref,
     Sum,
 )
+from tinygrad221.textbook.formulas.functions import FUNCTIONS
 
 Leaf: TypeAlias = Callable[[str], str]  # how to write a named quantity
 _SUM, _PRODUCT, _POWER, _ATOM = range(4)  # how tightly each holds together
@@ -48,7 +49,7 @@ PLAIN = Style(
     quotient="{} / {}",
     power="{}^{}",
     function="{}({})",
-    special={">": "[{} > {}]", ">=": "[{} >= {}]", "abs": "|{}|"},
+    special={name: f.text for name, f in FUNCTIONS.items() if f.text},
     stacked=False,
     number=lambda text: text.replace("nan", "undefined"),
     symbol=str,
@@ -59,14 +60,7 @@ LATEX = Style(
     quotient=r"\frac{{{}}}{{{}}}",
     power="{{{}}}^{{{}}}",
     function=r"\operatorname{{{}}}\left({}\right)",
-    special={
-        ">": r"\left[{} > {}\right]",
-        ">=": r"\left[{} \geq {}\right]",
-        "abs": r"\left\vert {}\right\vert ",
-        "sqrt": r"\sqrt{{{}}}",
-        "sigmoid": r"\sigma\left({}\right)",
-        "leaky_relu": r"\operatorname{{lrelu}}\left({}, {}\right)",
-    },
+    special={name: f.latex for name, f in FUNCTIONS.items() if f.latex},
     stacked=True,
     number=latex_number,
     symbol=lambda name: name if name == "e" else f"\\{name}",

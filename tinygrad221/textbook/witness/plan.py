@@ -5,8 +5,9 @@ from dataclasses import replace
 from decimal import Decimal
 from functools import cached_property
 
+from tinygrad221.textbook.formulas.calculus import jumps
 from tinygrad221.textbook.formulas.decimals import calculate
-from tinygrad221.textbook.formulas.expressions import ZERO, Call, Constant, Expression, Ref
+from tinygrad221.textbook.formulas.expressions import Constant, Expression, Ref
 from tinygrad221.textbook.problems import Problem
 from tinygrad221.textbook.problems.networks import Network
 from tinygrad221.textbook.witness import deltas, traces
@@ -78,15 +79,11 @@ class Plan:
         return values
 
     @cached_property
-    def _comparisons(self) -> list[tuple[Line, Expression, Expression]]:
-        return [
-            (line, node.parts[0], (*node.parts, ZERO)[1])
-            for line in self.phases("backward", "gradient")
-            for node in line.formula.walk()
-            if isinstance(node, Call) and node.function in (">", ">=", "sign")
-        ]
+    def _jumps(self) -> list[tuple[Line, Expression]]:
+        lines = self.phases("backward", "gradient", "forward")
+        return [(line, gap) for line in lines for gap in jumps(line.formula)]
 
     def kinks(self, values: Mapping[str, Decimal]) -> list[Line]:
         """The lines that take a slope exactly where there is none, as of ReLU at 0."""
-        tied = (x for x, a, b in self._comparisons if calculate(a, values) == calculate(b, values))
+        tied = (line for line, gap in self._jumps if not calculate(gap, values))
         return list({line.name: line for line in tied}.values())
