@@ -5,9 +5,9 @@ import textwrap
 from tinygrad221 import Value
 
 PRELUDE = """
-import array, collections, contextvars, ctypes, dataclasses, datetime, enum, functools, io
+import array, collections, contextvars, copy, ctypes, dataclasses, datetime, enum, functools, io
 import itertools, logging, math, numbers, operator, os, random, secrets, threading, time, types
-import weakref
+import pickle, weakref
 import numpy as np
 from tinygrad221 import MLP, SGD, Value, fit, jit, primitive
 

@@ -55,6 +55,8 @@ CHANGES = [
     ("class E(enum.Enum): a = 1; b = 2\nm = Box(e=E.a)", "m.e.value", "m.e = E.b"),
     ("m = dataclasses.make_dataclass('M', ['k'], slots=True)(1)", "m.k", "m.k = 2"),
     ("m = Box(k=1); r = weakref.ref(m)", "r().k", "m.k = 2"),
+    ("class A:\n    def g(s): return s.k\nm = A(); m.k = 1; r = weakref.WeakMethod(m.g)",
+     "r()()", "m.k = 2"),
     ("cfg = types.ModuleType('cfg'); cfg.k = [1]", "cfg.k[0]", "cfg.k[0] = 2"),
     ("cfg = types.ModuleType('cfg'); cfg.k1 = 1; n = 1", "getattr(cfg, f'k{n}')", "cfg.k1 = 2"),
     ("K = 1; name = 'K'", "globals()[name]", "K = 2"),

@@ -53,6 +53,9 @@ REFUSED = [
     ("draw = random.Random(0).random", "return x * (draw() < 0.9999)", RANDOM),
     ("draw = np.random.default_rng(0).random", "return x * (draw() < 0.9999)", RANDOM),
     ("", "return x * (time.time() > 0)", "clock"),
+    ("", "import time\nreturn x * (time.time() > 0)", "clock"),
+    ("start = time.time()", "if time.time() > start + 999: x = -x\nreturn x", "clock"),
+    ("m.now = time.time", "return x * (m.now() > 0)", "clock"),
     ("", "return x * datetime.date.today().year", "clock"),
     ("", "with open(os.__file__) as file: return x * len(file.readline())", "file"),
     ("import pathlib", "return x * len(pathlib.Path(os.__file__).read_bytes())", "file"),
@@ -66,6 +69,18 @@ REFUSED = [
     ("m.n = 0", "m.n += 1; return x * (2 if m.n == 50 else 1)", "`n`"),
     ("n = 0", "global n; n += 1; return x * (1 + n // 50)", "`n`"),
     ("Box.n = 0", "Box.n += 1; return x * min(50 // Box.n, 1)", "`n`"),
+    # Branches that do more than print.
+    ("m.n = 0", "m.n += 1\nif m.n % 50 == 0: print(m.n); x = -x\nreturn x", STATE),
+    ("m.n = 0", "m.n += 1\nif m.n == 50 or m.n == 60: return -x\nreturn x", STATE),
+    ("m.n = 0", "m.n += 1\nif m.n == 50: print(m.n)\nelif m.n == 60: x = -x\nreturn x", STATE),
+    ("m.n = 0", "m.n += 1\nif m.n == 50: return\nreturn x", STATE),
+    ("m.n, k = 0, [1]", "m.n += 1\nif m.n == 50: k.insert(0, 2)\nreturn x * k[0]", STATE),
+    ("m.n, k = 0, [1, 2]", "m.n += 1\nif m.n == 50: print(k.pop())\nreturn x * k[-1]", STATE),
+    ("m.n, k = 0, [1, 2]", "m.n += 1\nif m.n == 50 and k.pop(): print()\nreturn x * k[-1]", STATE),
+    ("m.n = 0", "m.n += 1; k = m.n > 50 and 2; return x + k", STATE),
+    ("m.n = 0", "m.n += 1\nfor _ in 1, 2:\n    if m.n > 50: continue\n    x *= 2\nreturn x", STATE),
+    ("m.n = 0", "m.n += 1; print(k := int(m.n) // 50); return x + k", STATE),
+    ("m.n = 0", "m.n += 1; return x * {'50': 2}.get(f'{m.n}', 1)", STATE),
     ("m.n = np.zeros(1)", "m.n[0] += 1; return x * (m.n[0] < 50)", STATE),
     ("m.n = 0", "m.n += 1\ntry: return x * (m.n < 50)\nexcept Exception: return x * 1", STATE),
     ("m.n = m.epoch = 0", "y = x + m.epoch; m.n += 1; m.epoch = m.n // 50; return y", STATE),
@@ -88,6 +103,15 @@ REFUSED = [
     ("", "return x * {1: 5.0}.get(x, 1.0)", BRANCH),
     ("", "return x * {(1, 'a'): 5.0}.get((x - 1, 'a'), 1.0)", BRANCH),
     ("", "return x * len({x, x * x})", BRANCH),
+    ("", "return x * {'17.5': 5.0}.get(f'{x}', 1.0)", BRANCH),
+    ("", "return x * {'17.5': 5.0}.get('%s' % x, 1.0)", BRANCH),
+    ("", "return x * {'17.5': 5.0}.get('{}'.format(x), 1.0)", BRANCH),
+    ("", "return x if str(x) == '17.5' else -x", BRANCH),
+    ("", "return x if repr(x) != '17.5' else -x", BRANCH),
+    ("", "return x * {'row 2.0': 5.0}.get(f'row {x}', 1.0)", BRANCH),
+    ("", "return x * copy.copy(x)", "a copy of a Value"),
+    ("", "return copy.deepcopy([2 * x])[0]", "a copy of a Value"),
+    ("w = Value(2.0)", "return x * pickle.loads(pickle.dumps(w))", "a copy of a Value"),
     ("", "return x * (np.array([x]) == np.array([x * x])).sum()", BRANCH),
     ("", "return x * (np.ones(1) * x == [x * x]).sum()", BRANCH),
     ("", "return x if isinstance(x, float) else -x", BRANCH),
@@ -115,6 +139,18 @@ ACCEPTED = [
     ("log = logging.getLogger('model')", "log.warning('got %s', x); return x"),
     ("ids, log = itertools.count(), []", "log.append((next(ids), x)); return x"),
     ("m.n = 0", "m.n += 1; print(f'call {m.n}'); return x"),
+    ("n = 0", "global n; n += 1\nif n % 100 == 0: print(round(n), x)\nreturn x"),
+    ("m.n = 0", "m.n += 1\nif m.n == 1 or not m.n % 9: print('%d' % m.n); print()\nreturn x"),
+    ("m.n = 0", "m.n += 1\nif m.n < 3: print('early')\nelse: print('late')\nreturn x"),
+    ("m.n = 0", "for _ in 1, 2:\n    m.n += 1\n    if m.n > 9: print(m.n)\nreturn x"),
+    ("log = []", "log.append(x); print(f'call {len(log)}'); return x"),
+    ("log = []\ndef tell():\n    if len(log) > 2: print(log)", "log.append(x); tell(); return x"),
+    ("", "t = time.time(); y = x * x; print(f'{time.time() - t:.3f}'); return y"),
+    ("now, log = time.perf_counter, []", "t = now(); log.append(round(now() - t, 3)); return x"),
+    ("log = []", "line = f'got {x}'; log.append(line); return x"),
+    ("log = []", "log.append(copy.deepcopy(x)); return x"),
+    ("m.w, w = None, Value(2.0)", "if m.w is None: m.w = copy.copy(w)\nreturn m.w * x"),
+    ("class A:\n    def g(self): pass\na = A(); m.g = weakref.WeakMethod(a.g)", "m.g(); return x"),
     ("Box.n = 0", "Box.n += 1; return x"),
     ("m.n = collections.Counter()", "m.n['calls'] += 1; return x"),
     ("m.n = np.zeros(1)", "m.n += 1; return x"),
@@ -235,6 +271,19 @@ def test_a_row_that_would_act_otherwise_as_an_array_is_refused():
         predict(lambda x: (2 * x)[0], np.array(X))
     assert predict(lambda x: (2 * x)[0], X).tolist() == [(2 * x)[0] for x in X]
     assert predict(lambda x: (2 * np.array(x))[0], np.array(X)).tolist() == [2, 6]
+
+
+@pytest.mark.parametrize(
+    "row", [[True, 2.0], (np.True_, 2), range(1, 3), ["1", "2"], np.array([1, 2], object)]
+)
+def test_a_type_test_is_tried_on_rows_of_any_kind(row):
+    assert predict(lambda x: x[0] * x[1] if hasattr(x, "__len__") else 0, [row]).tolist() == [2]
+
+
+def test_a_boolean_of_the_table_is_no_node():
+    assert predict(lambda k: 1 + k, [False, True]).tolist() == [1, 2]
+    with pytest.raises(TypeError, match=BRANCH):
+        predict(lambda k: k * (2 if k is True else 1), [False, True])
 
 
 def test_printing_to_a_notebook_is_no_state(monkeypatch):

@@ -268,6 +268,14 @@ def test_a_linear_last_layer_gives_logits_even_if_it_is_frozen_to_a_mean():
     assert losses[0] == pytest.approx(first)
 
 
+def test_a_last_layer_of_ones_own_is_not_taken_for_a_linear_one():
+    net, shares = MLP(1, [2], output="sigmoid"), [Value(0.5), Value(0.5)]
+    trained = net.parameters()
+    net.layers.append(lambda x: dot(shares, x))
+    first = -math.log(net([1.0]).data)
+    assert learn(net, trained, [1], "binary-cross-entropy")[0] == pytest.approx(first)
+
+
 def test_a_probability_of_exactly_1_is_an_error_only_where_it_is_wrong():
     w = Value(50.0)
     model = lambda x: ((w * x).tanh() + 1) / 2  # noqa: E731

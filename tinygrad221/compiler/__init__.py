@@ -9,8 +9,8 @@ alarms     notices where Python would have raised an error
 functions  `jit`; `arguments` takes its numbers apart, and `tapes` lets it reuse machine code
 
 tracing    gets the graph, and refuses a function whose later calls might make another:
-  observing   draws, clocks and files, seen during a run; `identity` refuses == and lookups
-  captures    all that the function can reach; `holders` looks into objects, `names` into code
+  observing   draws, clocks, files and copies, seen in a run; `identity` refuses == and lookups
+  captures    all that the function can reach; `holders` looks into objects, `bytecode` into code
   stand_ins   tells a log from state
   type_tests  branches on the type of a number
 """

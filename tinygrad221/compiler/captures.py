@@ -11,12 +11,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from tinygrad221.compiler.bytecode import Code, mentions_in
 from tinygrad221.compiler.holders import (
     MISSING,
     Attribute,
     Fixed,
+    Location,
     Nature,
-    Place,
     attributes,
     contents,
     is_array_of_objects,
@@ -28,7 +29,6 @@ from tinygrad221.compiler.holders import (
     slot_names,
     unseal,
 )
-from tinygrad221.compiler.names import Code, names_in
 from tinygrad221.compiler.stand_ins import StandIn
 from tinygrad221.derivatives.primitives import Primitive
 from tinygrad221.engine import Value
@@ -41,7 +41,7 @@ _BETWEEN = (MISSING,)  # parts one holder's contents from the next one's
 class Change(NamedTuple):
     """What a place held before, and holds now."""
 
-    place: Place
+    place: Location
     before: Any
     now: Any
 
@@ -59,7 +59,7 @@ class Captures:
         self._seen: dict[int, Any] = {}
         self._open: dict[int, tuple[Any, dict[Any, Any]]] = {}  # each holder, and its contents
         self._sealed: list[tuple[Any, object, dict[Any, Any]]] = []  # and its state
-        self._named: list[tuple[Place, Callable[[], Any], Any]] = []  # how to read it, and what
+        self._named: list[tuple[Location, Callable[[], Any], Any]] = []  # how to read it, and what
         self._private: set[int] = set()  # holders in which nothing may be replaced
         self._waiting = list(roots)
         self._attributes: set[str] = set()
@@ -74,7 +74,7 @@ class Captures:
         self._last_glance: list[Any] | None = None
 
     def _read_code(self, code: CodeType, scope: dict[str, Any]) -> None:
-        names = names_in(code)
+        names = mentions_in(code)
         self._attributes |= names.attributes
         self._computes_names |= not {"getattr", "vars", "__dict__", "eval"}.isdisjoint(
             names.variables | names.attributes
@@ -107,8 +107,8 @@ class Captures:
             self._follow(chain(parts.values(), parts if issubclass(kind, dict) else ()))
             if keeps_to_itself(holder):
                 self._private.update(id(x) for x in parts.values() if type(x) in (dict, list))
-        elif nature is not Nature.CONSTANT:
-            self._watch_sealed(holder, nature)
+        elif nature is Nature.SEALED:
+            self._watch_sealed(holder)
 
     def _follow(self, parts: Iterable[Any]) -> None:
         """Most parts are numbers, names or weights, so those are spared a visit."""
@@ -127,8 +127,8 @@ class Captures:
             functions = (x for x in members.values() if type(x) in (FunctionType, Primitive))
             self._follow(x for x in functions if not is_library_function(x))
 
-    def _watch_sealed(self, holder: Any, nature: Nature) -> None:
-        state, inside = unseal(holder) if nature is Nature.SEALED else (None, [])
+    def _watch_sealed(self, holder: Any) -> None:
+        state, inside = unseal(holder)
         if state is None:
             self.unwatchable.append(holder)
             return
@@ -140,11 +140,11 @@ class Captures:
     def _watch_names(self, scope: dict[str, Any], names: Iterable[str]) -> None:
         for name in names:
             if not (name.startswith("__") and name.endswith("__")):
-                self._watch(Place(scope, name), functools.partial(scope.get, name, MISSING))
+                self._watch(Location(scope, name), functools.partial(scope.get, name, MISSING))
 
     def _watch_attributes(self, owner: Any, get: Callable[..., Any], names: Iterable[str]) -> None:
         for name in names:
-            self._watch(Place(owner, Attribute(name)), functools.partial(get, name, MISSING))
+            self._watch(Location(owner, Attribute(name)), functools.partial(get, name, MISSING))
 
     def _watch_values(self, values: set[Value]) -> None:
         self._waiting += set(map(type, values))
@@ -153,7 +153,7 @@ class Captures:
             if names := self._attributes.intersection(own):
                 self._watch_attributes(value, functools.partial(getattr, value), names)
 
-    def _watch(self, place: Place, read: Callable[[], Any]) -> None:
+    def _watch(self, place: Location, read: Callable[[], Any]) -> None:
         self._named.append((place, read, part := read()))
         self._waiting.append(part)
 
@@ -166,26 +166,26 @@ class Captures:
             if list(now) != list(before):
                 altered.append(holder)
             elif any(map(operator.is_not, now.values(), before.values())):
-                places = [Place(holder, key) for key in now if now[key] is not before[key]]
+                places = [Location(holder, key) for key in now if now[key] is not before[key]]
                 if any(map(self._is_fixed, places)):
                     altered.append(holder)
                 else:
                     changes += [Change(at, before[at.key], now[at.key]) for at in places]
         return [change for change in changes if change.now is not change.before], altered
 
-    def places_of(self, objects: Iterable[Any]) -> Iterator[tuple[Place, Any]]:
+    def places_of(self, objects: Iterable[Any]) -> Iterator[tuple[Location, Any]]:
         """Where each is kept. If it cannot be replaced there, where its holder is kept."""
         wanted, done = set(map(id, objects)), set()
         holders = [*self._open.values(), *((holder, parts) for holder, _, parts in self._sealed)]
         while wanted:
             found = [(place, part) for place, _, part in self._named if id(part) in wanted]
             for holder, parts in holders:
-                found += [(Place(holder, k), x) for k, x in parts.items() if id(x) in wanted]
+                found += [(Location(holder, k), x) for k, x in parts.items() if id(x) in wanted]
             yield from ((place, x) for place, x in found if not self._is_fixed(place))
             done |= wanted
             wanted = {id(place.holder) for place, _ in found if self._is_fixed(place)} - done
 
-    def _is_fixed(self, place: Place) -> bool:
+    def _is_fixed(self, place: Location) -> bool:
         return isinstance(place.key, Fixed) or id(place.holder) in self._private
 
     def is_plain_network(self) -> bool:

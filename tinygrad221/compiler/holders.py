@@ -5,6 +5,7 @@ import gc
 import io
 import numbers
 import pickle
+import site
 import sys
 import weakref
 from collections import deque
@@ -39,12 +40,17 @@ _CONTAINERS: tuple[type, ...] = (
 )  # fmt: skip
 _SHARE_THEIR_PARTS = *_CONTAINERS, type, FunctionType, MethodType, functools.partial, np.ndarray
 _WRITTEN_IN_C = 1 << 8  # the flag of a class that Python code cannot alter
+_INSTALLED = *site.getsitepackages(), site.getusersitepackages()
 MISSING: Any = object()
 _T = TypeVar("_T")
 
 
 def is_library(module: object) -> bool:
     return str(module).partition(".")[0] in _LIBRARIES
+
+
+def is_installed(scope: dict[str, Any]) -> bool:
+    return str(scope.get("__file__")).startswith(_INSTALLED)
 
 
 def is_ours(module: object) -> bool:
@@ -66,7 +72,6 @@ class Nature(Enum):
     CONSTANT = auto()  # it cannot
     OPEN = auto()  # it holds other objects than before
     SEALED = auto()  # its bytes differ, as an array's do
-    UNWATCHABLE = auto()  # there is no telling, as with an iterator
 
 
 @_by_class
@@ -78,17 +83,13 @@ def nature_of(kind: type) -> Nature:
         return Nature.CONSTANT
     if issubclass(kind, (Value, ModuleType, *_CONSTANTS, *_CONTAINERS)):
         return Nature.OPEN
-    if _defines(kind, "__call__", "__get__"):
+    if any(vars(base).keys() & {"__call__", "__get__"} for base in kind.__mro__):
         return Nature.OPEN
     for base in kind.__mro__[:-1]:
         has_own_pickling = vars(base).keys() & {"__reduce__", "__reduce_ex__", "__getstate__"}
         if base.__flags__ & _WRITTEN_IN_C or (has_own_pickling and is_library(base.__module__)):
-            return Nature.UNWATCHABLE if issubclass(kind, Iterator) else Nature.SEALED
+            return Nature.SEALED
     return Nature.OPEN
-
-
-def _defines(kind: type, *names: str) -> bool:
-    return any(name in vars(base) for base in kind.__mro__ for name in names)
 
 
 class Attribute(NamedTuple):
@@ -125,7 +126,8 @@ def contents(holder: Any) -> dict[Any, Any]:
     if is_array_of_objects(holder):
         return dict(np.ndenumerate(holder))
     if issubclass(kind, weakref.ref):
-        return _fixed([holder()])
+        # Not `holder()`, for which a WeakMethod would make a new object each time.
+        return _fixed([weakref.ref.__call__(holder), *attributes(holder).values()])
     if issubclass(kind, dict | list):
         items = dict(holder.items() if isinstance(holder, dict) else enumerate(holder))
         return items | attributes(holder)
@@ -169,7 +171,7 @@ def _fixed(parts: Any) -> dict[Any, Any]:
     return {Fixed(position): part for position, part in enumerate(parts)}
 
 
-class Place(NamedTuple):
+class Location(NamedTuple):
     """Where an object is kept."""
 
     holder: Any
@@ -197,6 +199,8 @@ def unseal(sealed: Any) -> tuple[object, list[Any]]:
     """The object's state, to compare, and the user's objects within. None if it will not say."""
     if type(sealed) is np.ndarray:
         return (sealed.shape, sealed.dtype, sealed.tobytes()), []
+    if isinstance(sealed, Iterator):
+        return None, []
     file = io.BytesIO()
     pickler = _Pickler(file)
     try:

@@ -1,4 +1,4 @@
-"""Nodes compare and hash by identity, so `x == y` and `x in {1, 2}` would be false for ever."""
+"""A node is not its number, so `x == y`, `x in {1, 2}` and `str(x) == "1"` would never be true."""
 
 import sys
 from collections.abc import Iterator, Sequence
@@ -6,16 +6,40 @@ from contextlib import contextmanager
 from typing import Any
 
 from tinygrad221 import engine
-from tinygrad221.compiler.holders import is_ours
+from tinygrad221.compiler.holders import is_installed, is_library, is_ours
 from tinygrad221.engine import Value, compiling
 from tinygrad221.recording import arrays, graph
 
 
+class Text(str):
+    """How an unknown number is shown. While tracing, the user's code may not look it up."""
+
+    __slots__ = ()
+
+    def __eq__(self, other: object) -> bool:
+        self._refuse_users()
+        return super().__eq__(other)
+
+    def __ne__(self, other: object) -> bool:
+        self._refuse_users()
+        return super().__ne__(other)
+
+    def __hash__(self) -> int:
+        self._refuse_users()
+        return super().__hash__()
+
+    def _refuse_users(self) -> None:
+        caller = sys._getframe(2).f_globals
+        if compiling.get() and not (is_library(caller.get("__name__")) or is_installed(caller)):
+            engine._refuse("Comparing a number's text or looking it up, which is branching,")
+
+
 @contextmanager
 def without_identity(inputs: Sequence[Value]) -> Iterator[None]:
-    """Refuse both for a node made of `inputs` alone, where plain Python would have a number."""
+    """Refuse those for a node made of `inputs` alone, where plain Python would have a number."""
     kind: Any = Value
-    own_hash, own_equality, numbers = kind.__hash__, kind.__eq__, set(map(id, inputs))
+    own_hash, own_equality, own_repr = kind.__hash__, kind.__eq__, kind.__repr__
+    numbers = set(map(id, inputs))
 
     def require_node(what: str, *operands: object) -> None:
         caller = sys._getframe(2).f_globals.get("__name__", "")
@@ -37,7 +61,8 @@ def without_identity(inputs: Sequence[Value]) -> Iterator[None]:
 
     # Only meanwhile, since a __hash__ written in Python would slow every other use of the engine.
     kind.__hash__, kind.__eq__ = checked_hash, checked_equality
+    kind.__repr__ = lambda self: Text(own_repr(self))
     try:
         yield
     finally:
-        kind.__hash__, kind.__eq__ = own_hash, own_equality
+        kind.__hash__, kind.__eq__, kind.__repr__ = own_hash, own_equality, own_repr

@@ -5,7 +5,6 @@ import io
 import os
 import pickle
 import random
-import site
 import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -14,15 +13,14 @@ from types import CodeType, FrameType
 from typing import Any
 
 from tinygrad221 import engine
-from tinygrad221.compiler.holders import is_library, is_ours
+from tinygrad221.compiler.bytecode import Code
+from tinygrad221.compiler.holders import is_installed, is_library, is_ours
 from tinygrad221.compiler.identity import without_identity
-from tinygrad221.compiler.names import Code
 from tinygrad221.engine import Value, compiling
 
-_RANDOM, _CLOCK = "draws a random number", "reads the clock"
-_SHOWING = "__repr__", "__format__"
+_RANDOM = "draws a random number"
+_SHOWING = "Value.__repr__", "Value.__format__", "Text.", "without_identity."
 _WRITING = {kind + detail for kind in "wax" for detail in ("", "b", "t", "+")}
-_INSTALLED = *site.getsitepackages(), site.getusersitepackages()
 _CALENDARS = "datetime.now", "datetime.utcnow", "datetime.today", "date.today"
 
 
@@ -33,7 +31,9 @@ class Observer:
         self.made: dict[int, Value] = {}
         self.outside = ""
         self.met_error = False  # such as log(0). If the run ends well, the user caught it.
-        self.dispatched = False  # a function was chosen by the type of its argument
+        self.saw_a_type = False  # a node was shown as text, or a function chosen by its type
+        self.clocks: list[Any] = []  # those that were read, and the modules that hold them
+        self.copies: list[Value] = []  # made by `copy` or `pickle`, and so cut off from the graph
         self._ran: dict[tuple[int, int], Code] = {}
         self._partners: set[str] = set()  # the packages that worked with Values
         self._printing: FrameType | None = None
@@ -44,9 +44,8 @@ class Observer:
 
     def _is_users(self, scope: dict[str, Any]) -> bool:
         """An installed package may hold a model, or merely draw a progress bar."""
-        is_installed = str(scope.get("__file__")).startswith(_INSTALLED)
         is_partner = _package(scope) in self._partners
-        return not is_library(scope.get("__name__")) and (is_partner or not is_installed)
+        return not is_library(scope.get("__name__")) and (is_partner or not is_installed(scope))
 
     def ran_the_same_code(self, other: "Observer") -> bool:
         return {code for code, _ in self.code} == {code for code, _ in other.code}
@@ -73,14 +72,20 @@ class Observer:
         elif event == "call":
             self._notice_code(frame)
         elif event == "c_call":
-            source = _outside_source(subject, frame.f_code)
-            # `logging` reads the clock too, to no one's harm.
-            if source and (source != _CLOCK or self._is_users(frame.f_globals)):
-                self.outside = source
+            self._notice_builtin(subject, frame)
+
+    def _notice_builtin(self, builtin: Any, caller: FrameType) -> None:
+        if builtin is os.urandom:
+            self.outside = _RANDOM
+        elif builtin is input or _reads_a_file(builtin, caller.f_code):
+            self.outside = "reads a file"
+        elif _is_a_clock(builtin) and self._is_users(caller.f_globals):  # and not, say, `logging`
+            self.clocks += builtin, builtin.__self__
 
     def _notice_code(self, frame: FrameType) -> None:
         code, scope = frame.f_code, frame.f_globals
-        if is_ours(scope.get("__name__")) and code.co_name not in _SHOWING and frame.f_back:
+        computes = is_ours(scope.get("__name__")) and not code.co_qualname.startswith(_SHOWING)
+        if computes and frame.f_back:
             self._partners.add(_package(frame.f_back.f_globals))
         if code.co_name in ("write", "flush") and _is_of_a_stream(frame):
             self._printing = frame
@@ -90,8 +95,10 @@ class Observer:
             self.met_error = True
         elif code is random.Random.seed.__code__ and frame.f_locals["a"] is None:
             self.outside = _RANDOM
-        elif code.co_qualname == "singledispatch.<locals>.dispatch":
-            self.dispatched = True
+        elif code is Value.__setstate__.__code__:
+            self.copies.append(_first_argument(frame))
+        elif code.co_qualname in ("Value.__repr__", "singledispatch.<locals>.dispatch"):
+            self.saw_a_type = True
 
 
 @contextmanager
@@ -117,8 +124,12 @@ def _package(scope: dict[str, Any]) -> str:
 
 def _is_of_a_stream(frame: FrameType) -> bool:
     """In a notebook, `print` runs much Python, with clocks and state of its own."""
-    first = next(iter(frame.f_locals.values()), None)
+    first = _first_argument(frame)
     return first is sys.stdout or first is sys.stderr
+
+
+def _first_argument(frame: FrameType) -> Any:
+    return next(iter(frame.f_locals.values()), None)
 
 
 def _generator_states() -> list[object]:
@@ -131,14 +142,9 @@ def _generator_states() -> list[object]:
     return states
 
 
-def _outside_source(builtin: Any, caller: CodeType) -> str:
-    """What calling this function of C takes from outside the program, if anything."""
-    if builtin is os.urandom:
-        return _RANDOM
-    if builtin is input or _reads_a_file(builtin, caller):
-        return "reads a file"
-    is_clock = builtin.__module__ == "time" and builtin is not time.sleep
-    return _CLOCK if is_clock or builtin.__qualname__ in _CALENDARS else ""
+def _is_a_clock(builtin: Any) -> bool:
+    is_of_time = builtin.__module__ == "time" and builtin is not time.sleep
+    return is_of_time or builtin.__qualname__ in _CALENDARS
 
 
 def _reads_a_file(builtin: Any, caller: CodeType) -> bool:

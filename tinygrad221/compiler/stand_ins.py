@@ -1,15 +1,29 @@
 """Telling a log from state: a function that runs as well without it does not read it."""
 
-from collections.abc import Iterator, Sequence
+import sys
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any, NoReturn, Self
+from typing import Any, Self
 
-from tinygrad221.compiler.holders import Place
+from tinygrad221.compiler.bytecode import only_prints
+from tinygrad221.compiler.holders import Location
+from tinygrad221.compiler.identity import Text
 from tinygrad221.engine import Value
 
 
 class Needed(BaseException):
     """A hidden object was looked at. No `except Exception` of the user's may swallow this."""
+
+
+def _for_printing(answer: object) -> Callable[..., Any]:
+    """Any answer will do where it only reaches a `print`, as in `if calls % 100 == 0: print(…)`."""
+
+    def method(*_: Any) -> object:
+        if not only_prints(sys._getframe(1)):
+            raise Needed
+        return answer
+
+    return method
 
 
 class StandIn:
@@ -31,11 +45,8 @@ class StandIn:
     def _absorb(self, *_: Any, **__: Any) -> Self:
         return self
 
-    def _refuse(self, *_: Any) -> NoReturn:
-        raise Needed
-
     def __repr__(self, *_: Any) -> str:
-        return "…"
+        return Text("…")
 
     def _accept(self, *_: Any, **__: Any) -> None:
         pass
@@ -51,12 +62,14 @@ class StandIn:
     appendleft = extend = insert = add = update = clear = __exit__ = _accept
     __add__ = __radd__ = __sub__ = __rsub__ = __mul__ = __rmul__ = __neg__ = __abs__ = _count
     __truediv__ = __rtruediv__ = __floordiv__ = __mod__ = __pow__ = __or__ = _count
-    __bool__ = __len__ = __iter__ = __index__ = __float__ = __contains__ = _refuse
-    __lt__ = __le__ = __gt__ = __ge__ = __eq__ = __hash__ = _refuse
+    __lt__ = __le__ = __gt__ = __ge__ = __eq__ = __ne__ = __round__ = _count  # type: ignore[assignment]
+    __bool__ = __contains__ = _for_printing(False)
+    __len__ = __index__ = __hash__ = _for_printing(1)
+    __float__, __iter__ = _for_printing(1.0), _for_printing(iter(()))
 
 
 @contextmanager
-def hiding(parts: Sequence[tuple[Place, Any]]) -> Iterator[None]:
+def hiding(parts: Sequence[tuple[Location, Any]]) -> Iterator[None]:
     """Put a stand-in in each place. Afterwards its part is back."""
     try:
         for place, _ in parts:

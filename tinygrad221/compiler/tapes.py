@@ -11,7 +11,7 @@ from tinygrad221.recording import graph
 from tinygrad221.recording.graph import Operation
 
 
-class Step(NamedTuple):
+class Entry(NamedTuple):
     operation: Operation
     operands: tuple[int, ...]  # each an input or a step, from 0 up, or a leaf, from -1 down
 
@@ -38,14 +38,17 @@ class Tape:
         def locate(operands: Sequence[Value | Number]) -> tuple[int, ...]:
             return tuple([positions[x] if x in positions else leaf(x) for x in operands])
 
-        self.steps = [Step(node._operation, locate(graph.operands(node))) for node in self.nodes]
+        self.steps = [Entry(node._operation, locate(graph.operands(node))) for node in self.nodes]
         self.outputs = locate(outputs)
 
     def likeness(self) -> object:
         """Equal for two runs that did the same. A user's own rule is known by its results."""
         steps = [(step.operation.name, step.operands) for step in self.steps]
-        leaves = [id(x) if isinstance(x, Value) else repr(x) for x in self.leaves]
-        return steps, leaves, self.outputs, [repr(node._number) for node in self.nodes]
+        return steps, self.sources(), self.outputs, [repr(node._number) for node in self.nodes]
+
+    def sources(self) -> Hashable:
+        """Equal for two tapes that start from the same nodes and numbers."""
+        return tuple([id(x) if isinstance(x, Value) else repr(x) for x in self.leaves])
 
     def structure(self) -> Hashable:
         """Equal for two tapes that can share their machine code."""

@@ -2,19 +2,20 @@
 
 1. A first run shows which code is used, and lets it set up whatever it sets up once.
 2. A second run shows what the function changes.
-3. If it changes anything, a third runs with those things hidden. A log or a cached output is not
-   missed, but state is. If that run changes nothing else, then no later call can differ from it.
+3. If it changes anything or reads a clock, a third runs with those things hidden. A log or a timing
+   is not missed, but state is. If that run changes nothing else, no later call can differ from it.
 """
 
 import threading
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple, NoReturn
 
 from tinygrad221.compiler.alarms import may_raise
 from tinygrad221.compiler.arguments import is_number, with_nodes
 from tinygrad221.compiler.bundles import needed
+from tinygrad221.compiler.bytecode import mentions_in
 from tinygrad221.compiler.captures import Captures
-from tinygrad221.compiler.holders import MISSING, Attribute, Place
+from tinygrad221.compiler.holders import MISSING, Attribute, Location
 from tinygrad221.compiler.observing import Observer
 from tinygrad221.compiler.stand_ins import Needed, StandIn, hiding
 from tinygrad221.compiler.tapes import Tape
@@ -72,7 +73,7 @@ def trace(
     arguments: Sequence[Tree],
     roots: Sequence[object],
     examples: Iterable[Sequence[Tree]] = (),
-    moving: Iterable[tuple[Place, Any]] = (),
+    moving: Iterable[tuple[Location, Any]] = (),
 ) -> Trace:
     """Run `f`, which leads only to `roots`, on nodes in place of the numbers in `arguments`.
 
@@ -90,18 +91,19 @@ def trace(
             code = runs[-1].observer.code
             captures = Captures(roots, code)
             runs.append(_run(f, arguments))
-        _require_no_outside(runs[-1].observer)
+        _require_a_whole_graph(runs[-1])
         changes, altered = captures.changes()
         hidden = [
             *((change.place, change.now) for change in changes if change.now is not MISSING),
             *captures.places_of([*altered, *captures.unwatchable]),
+            *_clocks(runs[-1].observer),
             *((place, part) for place, part in moving if captures.watches(place.holder)),
         ]
         with hiding(hidden):
             if hidden or altered:
                 captures = Captures(roots, code)
                 runs.append(_run_without(hidden, f, arguments, captures))
-            if not _are_alike(runs, captures.values):
+            if runs[-1].observer.clocks or not _are_alike(runs, captures.values):
                 _refuse_state(hidden)
             asks = asks_for_types(runs[-1].observer)
             require_blindness_to_types(f, arguments, examples, captures.values, asks)
@@ -117,7 +119,7 @@ def _run(f: Callable[..., Tree], arguments: Sequence[Tree]) -> Run:
 
 
 def _run_without(
-    hidden: Sequence[tuple[Place, Any]],
+    hidden: Sequence[tuple[Location, Any]],
     f: Callable[..., Tree],
     arguments: Sequence[Tree],
     captures: Captures,
@@ -145,7 +147,16 @@ def _are_alike(runs: Sequence[Run], given: set[Value]) -> bool:
     return all(other == first for other in others)
 
 
-def _require_no_outside(observer: Observer) -> None:
+def _clocks(observer: Observer) -> Iterator[tuple[Location, Any]]:
+    """The user's own names for them. Other threads need the real ones."""
+    for code, scope in observer.code if observer.clocks else ():
+        for name in mentions_in(code).variables:
+            if any(scope.get(name, MISSING) is clock for clock in observer.clocks):
+                yield Location(scope, name), scope[name]
+
+
+def _require_a_whole_graph(run: Run) -> None:
+    observer = run.observer
     if observer.outside:
         raise TypeError(
             f"This code {observer.outside}, and compiled it would keep one result for ever. "
@@ -156,21 +167,26 @@ def _require_no_outside(observer: Observer) -> None:
             "This code catches an error that a Value raised. That is branching, which is not "
             "possible under jit. Use a.max(b) or a.min(b) to keep the number in range."
         )
+    if observer.copies and not set(observer.copies).isdisjoint(graph.nodes(*run.outputs)):
+        raise TypeError(
+            "This code computes with a copy of a Value, and compiled it would keep the copy's "
+            "first number for ever. Copy only the container, as list(p) or dict(p) does."
+        )
 
 
-def _refuse_state(hidden: Sequence[tuple[Place, Any]]) -> NoReturn:
+def _refuse_state(hidden: Sequence[tuple[Location, Any]]) -> NoReturn:
     names = dict.fromkeys(_describe(place, part) for place, part in hidden)
     suspects = (
         f" What changes, or cannot be watched: {', '.join(list(names)[:5])}." if names else ""
     )
     raise TypeError(
-        "This code depends on state or on a random number that may differ from call to call, and "
-        f"compiled it would repeat one call for ever.{suspects} Pass such numbers in as arguments "
-        "or as columns of X, and return the new state. Or run it in a loop of your own, uncompiled."
+        "This code depends on state, a clock or a random number, and compiled it would repeat "
+        f"one call for ever.{suspects} Pass such numbers in as arguments or as columns of X, "
+        "and return the new state. Or run it in a loop of your own, uncompiled."
     )
 
 
-def _describe(place: Place, part: Any) -> str:
+def _describe(place: Location, part: Any) -> str:
     name = place.key.name if isinstance(place.key, Attribute) else place.key
     if name == "cell_contents":
         return f"a variable that holds a {type(part).__name__}"

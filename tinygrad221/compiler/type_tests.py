@@ -5,28 +5,29 @@ types is tried on plain numbers too, and must give the same.
 """
 
 import dis
+import io
 import itertools
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, redirect_stdout
+from typing import Any
 
 import numpy as np
 
-from tinygrad221.compiler.arguments import is_number, numbers_in, with_items, with_nodes
+from tinygrad221.compiler.arguments import is_number, with_nodes
 from tinygrad221.compiler.observing import Observer
 from tinygrad221.compiler.stand_ins import Needed
-from tinygrad221.derivatives.trees import Tree, flatten
+from tinygrad221.derivatives.trees import Tree, flatten, rebuild
 from tinygrad221.engine import Value
-from tinygrad221.maths import Number
 
 _QUESTIONS = frozenset({
-    "isinstance", "type", "__class__", "hasattr", "getattr", "isscalar", "dtype", "str", "repr",
+    "isinstance", "type", "__class__", "hasattr", "getattr", "isscalar", "dtype",
     "AttributeError", "TypeError", "Exception",
 })  # fmt: skip
 _SHIFTS = 0, 1, -3, 40, -40  # at one point alone, two branches may happen to agree
 
 
 def asks_for_types(observer: Observer) -> bool:
-    return observer.dispatched or any(
+    return observer.saw_a_type or any(
         not _QUESTIONS.isdisjoint(code.co_names) or dis.opmap["MATCH_CLASS"] in code.co_code[::2]
         for code, _ in observer.code
     )
@@ -41,14 +42,16 @@ def require_blindness_to_types(
 ) -> None:
     """`f` must not tell `arguments`, as nodes, from the `examples` that plain Python would get.
 
-    Unless it `asks`, only their containers can matter: `2 * row` repeats a list, not an array.
+    Unless it `asks`, only containers and booleans can matter: `2 * row` repeats a list, not an
+    array, and no node `is True`.
     """
     for example in examples if asks else itertools.islice(examples, 1):
-        if not asks and _containers(example) == _containers(arguments):
+        pairs = zip(flatten(arguments), flatten(example), strict=True)
+        may_tell = asks or any(is_number(x) and isinstance(own, bool) for x, own in pairs)
+        if not may_tell and _containers(example) == _containers(arguments):
             continue
-        for shift in _SHIFTS if asks else [1]:
-            numbers = [_plus(x, shift * (1 + k % 3)) for k, x in enumerate(numbers_in(example))]
-            traced, plain = with_items(arguments, numbers), with_items(example, numbers)
+        for shift in _SHIFTS if may_tell else [1]:
+            traced, plain = _shifted(arguments, example, shift)
             with _nudged(weights, shift / 100):
                 expected = _outcome(f, with_nodes(traced)[0])
                 outcomes = (_outcome(f, variant) for variant in _variants(plain, asks))
@@ -66,7 +69,19 @@ def _containers(arguments: Sequence[Tree]) -> list[bool]:
     return [isinstance(x, np.ndarray) for x in arguments]
 
 
-def _plus(x: Number, shift: int) -> Number:
+def _shifted(arguments: Sequence[Tree], example: Sequence[Tree], shift: int) -> tuple[Tree, Tree]:
+    """Both at another point. The example keeps its own types."""
+    traced, plain = flatten(arguments), flatten(example)
+    for k, x in enumerate(plain):
+        if is_number(traced[k]):
+            plain[k] = _plus(x, shift * (1 + k % 3))
+            traced[k] = float(plain[k])
+    return rebuild(arguments, traced), rebuild(example, plain)
+
+
+def _plus(x: Any, shift: int) -> Any:
+    if isinstance(x, bool | np.bool_):
+        return type(x)(x != shift % 2)
     return x + (np.int64(shift) if isinstance(x, np.generic) else shift)  # a uint8 would overflow
 
 
@@ -74,7 +89,7 @@ def _variants(plain: Sequence[Tree], asks: bool) -> Iterator[Sequence[Tree]]:
     """Many functions need nodes for some arguments, so each is also tried as the only plain one."""
     yield with_nodes(plain)[0]
     if asks:
-        yield with_items(plain, numbers_in(plain))
+        yield rebuild(plain, flatten(plain))  # a copy, in case `f` changes it
         for position in range(len(plain)) if plain[1:] else ():
             yield [x if k == position else with_nodes(x)[0] for k, x in enumerate(plain)]
 
@@ -100,7 +115,7 @@ def _nudged(weights: Collection[Value], distance: float) -> Iterator[None]:
 
 def _outcome(f: Callable[..., Tree], arguments: Sequence[Tree]) -> list[float] | None:
     try:
-        with np.errstate(all="ignore"):
+        with np.errstate(all="ignore"), redirect_stdout(io.StringIO()):
             parts = [x._number if isinstance(x, Value) else x for x in flatten(f(*arguments))]
         words = [float(hash(x)) for x in parts if isinstance(x, str)]
         return [float(x) for x in parts if is_number(x) or isinstance(x, bool)] + words

@@ -9,14 +9,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from tinygrad221 import maths
-from tinygrad221.compiler.holders import Attribute, Place
+from tinygrad221.compiler.holders import Attribute, Location
 from tinygrad221.compiler.memory import Floats
 from tinygrad221.compiler.tracing import trace
 from tinygrad221.conventions import LOSSES, OUTPUT_FOR, require_choice
 from tinygrad221.derivatives.trees import flatten
 from tinygrad221.engine import Value, dot
 from tinygrad221.errors import InputError
-from tinygrad221.nn import MLP, Layer, Neuron, as_values
+from tinygrad221.nn import MLP, Layer, Neuron, as_values, is_as_described
 from tinygrad221.optim import SGD, Adam, Optimizer
 from tinygrad221.training.outputs import Outputs
 from tinygrad221.training.rows import as_array, examples, row_of, run_in_python
@@ -64,8 +64,8 @@ def trace_loss(
     else:
         run, captures, _ = trace(model, row_of([rows], 0), [model], examples(X), moving)
         inputs, trained = run.inputs, set(optimizer.parameters)
-        is_network = type(model) in (MLP, Layer, Neuron)
-        outputs = Outputs(as_values(run.result), inputs, captures.values, trained, is_network)
+        is_stated = _ends_in_our_layer(model)
+        outputs = Outputs(as_values(run.result), inputs, captures.values, trained, is_stated)
         loss_for = outputs.loss(loss)
         targets = _targets(loss, targets, len(outputs.nodes))
         nodes = as_values(flatten(targets[0]))
@@ -77,9 +77,14 @@ def trace_loss(
 
     if risks := run.unused_risks(captures.values):  # make the loss NaN if one is not finite
         total = maths.if_at_most(dot(risks, [0] * len(risks)), 0, total, math.nan)
-    objective = Objective(total, inputs, nodes, captures.values)
+    objective = Objective(total, inputs, nodes, captures.values.union(optimizer.parameters))
     try_row = functools.partial(run_in_python, row_loss, [rows, targets])
     return Task(objective, rows.reshape(len(rows), -1), targets.reshape(len(rows), -1), try_row)
+
+
+def _ends_in_our_layer(model: object) -> bool:
+    last = model.layers[-1] if type(model) is MLP else model
+    return type(last) is Neuron or (type(last) is Layer and is_as_described(last))
 
 
 def _one_number(result: Any) -> Value:
@@ -89,13 +94,13 @@ def _one_number(result: Any) -> Value:
     return total
 
 
-def _moved_by(optimizer: Optimizer) -> Iterator[tuple[Place, Any]]:
+def _moved_by(optimizer: Optimizer) -> Iterator[tuple[Location, Any]]:
     """What a loop in Python would change between rows, besides the weights."""
     for name in "steps", "state":
-        yield Place(vars(optimizer), name), getattr(optimizer, name)
+        yield Location(vars(optimizer), name), getattr(optimizer, name)
     grad = Attribute("grad")
     for parameter in optimizer.parameters:
-        yield Place(parameter, grad), parameter.grad
+        yield Location(parameter, grad), parameter.grad
 
 
 def _require_steady_updates(optimizer: Optimizer) -> None:

@@ -29,7 +29,7 @@ class Outputs(NamedTuple):
     inputs: list[Value]
     weights: set[Value]  # all nodes that were there before
     trained: set[Value]
-    is_network: bool  # of ours, whose last layer says what it is, whatever its weights are
+    is_stated: bool  # by a last layer of ours: if linear it gives logits, whatever its weights are
 
     def loss(self, name: str) -> Callable[[Sequence[Value]], Value]:
         """The named loss of these outputs, as a function of the targets."""
@@ -43,7 +43,7 @@ class Outputs(NamedTuple):
                 return partial(loss_of, name, logits, nodes)
         is_complete = name != "cross-entropy" or _add_up_to_one(nodes)
         variables = {*self.inputs, *self.trained}
-        is_bounded = not self.is_network and are_probabilities(nodes, variables, self.weights)
+        is_bounded = not self.is_stated and are_probabilities(nodes, variables, self.weights)
         if is_bounded and is_complete:
             return partial(_loss_of_probabilities, name, nodes)
         is_linear = _last_operation(nodes) == "linear"

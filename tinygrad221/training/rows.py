@@ -7,7 +7,7 @@ import numpy as np
 
 from tinygrad221.compiler.arguments import numbers_in, with_nodes
 from tinygrad221.compiler.memory import Floats
-from tinygrad221.derivatives.trees import Tree
+from tinygrad221.derivatives.trees import Tree, map_parts
 from tinygrad221.errors import InputError
 
 
@@ -35,7 +35,15 @@ def examples(*tables: Any) -> Iterator[Sequence[Tree]]:
     for row in rows:
         if (types := tuple(map(type, numbers_in(row)))) not in seen:
             seen.add(types)
-            yield row
+            yield map_parts(_as_numbers, row)
+
+
+def _as_numbers(part: Any) -> Any:
+    """A row may also be a Series or a range, and a number may be written as text."""
+    array = np.asarray(part)
+    if array.dtype.kind in "SU":
+        return array.astype(float)[()]
+    return array if array.ndim else part
 
 
 def run_in_python(f: Callable[..., Tree], arrays: Iterable[Floats], row: int) -> Tree:

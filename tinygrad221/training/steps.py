@@ -8,13 +8,12 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from tinygrad221 import rules
 from tinygrad221.compiler.alarms import risks_in, sound_alarm
 from tinygrad221.compiler.assembly import MEMORY
 from tinygrad221.compiler.memory import View
 from tinygrad221.compiler.programs import Program
+from tinygrad221.compiler.tapes import Tape
 from tinygrad221.compiler.tracers import Tracer
-from tinygrad221.engine import Value
 from tinygrad221.optim import SGD, Adam, Optimizer
 from tinygrad221.recording import graph
 from tinygrad221.training import sharing
@@ -46,21 +45,13 @@ def _remembered(recipe: _Recipe) -> "Steps":
 
 
 def _fingerprint(objective: Objective, optimizer: Optimizer) -> Hashable:
-    nodes = [node for node in graph.inner_nodes(objective.loss) if node not in objective.given]
-    used = [node._operation.rule for node in nodes]
-    if type(optimizer) not in (SGD, Adam) or any(r.__module__ != rules.__name__ for r in used if r):
-        return object()  # a user's own rule may read anything, so it is always traced again
-    made = [*objective.inputs, *objective.targets, *nodes]
-    positions = {node: position for position, node in enumerate(made)}
-    wiring = [
-        positions.get(x, id(x)) if isinstance(x, Value) else repr(x)
-        for node in nodes
-        for x in (*graph.operands(node), "end")
-    ]
+    if type(optimizer) not in (SGD, Adam):
+        return object()  # a user's own update may read anything, so it is always compiled again
+    tape = Tape([objective.loss], [*objective.inputs, *objective.targets], objective.given)
     settings = [getattr(optimizer, name, None) for name in ("momentum", "betas", "eps")]
-    sizes = len(objective.inputs), len(objective.targets), len(optimizer.state[0])
-    root = positions.get(objective.loss, id(objective.loss))
-    return (*used, *wiring, root), tuple(map(id, optimizer.parameters)), repr(settings), sizes
+    sizes = len(objective.inputs), len(optimizer.state[0])
+    parameters = tuple(map(id, optimizer.parameters))
+    return tape.structure(), tape.sources(), parameters, repr(settings), sizes
 
 
 class Steps:
@@ -73,9 +64,8 @@ class Steps:
         self.share = math.ceil(batch / 2) if is_shared else batch
         inputs = [*objective.inputs, *objective.targets]
         rows = tile_rows(self.share, [objective.loss])
-        given = objective.given.union(optimizer.parameters)
         self.program = program = Program(
-            [objective.loss], inputs, rows, optimizer.parameters, given
+            [objective.loss], inputs, rows, optimizer.parameters, objective.given
         )
         self.code = program.code
         frozen = program.leaves[len(optimizer.parameters) :]
