@@ -10,9 +10,9 @@ import operator
 from collections.abc import Callable, Iterable, Sequence
 from contextvars import ContextVar
 from fractions import Fraction
-from typing import Any, NoReturn, Self, TypeAlias
+from typing import TYPE_CHECKING, Any, NoReturn, Self, TypeAlias
 
-from tinygrad221 import rules
+from tinygrad221 import maths, rules
 from tinygrad221.maths import PLAIN, SHUT, Number, as_number
 from tinygrad221.recording import copying, graph, subclasses
 from tinygrad221.recording.graph import LEAF, NEVER, UNSET, UNVISITED, Operation
@@ -152,24 +152,26 @@ class Value:
     __rpow__ = _reflected("**", rules.power)
     __neg__ = _unary("neg", rules.negate)
     __abs__ = _unary("abs", rules.absolute)
-    exp = _unary("exp", rules.exp)
-    log = _unary("log", rules.log)
-    sqrt = _unary("sqrt", rules.sqrt)
-    sin = _unary("sin", rules.sin)
-    cos = _unary("cos", rules.cos)
-    tanh = _unary("tanh", rules.tanh)
-    sigmoid = _unary("sigmoid", rules.sigmoid)
-    softplus = _unary("softplus", rules.softplus)
+    __mod__, __rmod__ = _binary("mod", maths.mod.rule), _reflected("mod", maths.mod.rule)
     relu = _unary("relu", rules.relu)
 
     def leaky_relu(self, slope: Number = 0.01) -> Value:
         return record(Operation("leaky_relu", rules.leaky_relu), self, slope)
 
     def max(self, other: Number) -> Value:
-        return record(Operation("max", rules.maximum), self, other)
+        return record(Operation("max", maths.maximum.rule), self, other)
 
     def min(self, other: Number) -> Value:
-        return record(Operation("min", rules.minimum), self, other)
+        return record(Operation("min", maths.minimum.rule), self, other)
+
+    def clip(self, low: Number = None, high: Number = None, out: None = None) -> Value:
+        if out is not None:  # np.clip passes it
+            raise TypeError("A Value cannot be clipped into an array.")
+        return maths.clip(self, low, high)  # type: ignore[no-any-return]
+
+    if TYPE_CHECKING:  # each of `maths.FUNCTIONS` is a method
+
+        def __getattr__(self, name: str) -> Callable[..., Value]: ...
 
     def __pos__(self) -> Self:
         return self
@@ -177,11 +179,9 @@ class Value:
     conjugate = __pos__  # np.var and np.std ask for it
 
     @staticmethod
-    def _elementary(name: str, *operands: Number) -> Value:
+    def _apply(function: maths.Function, *operands: Number) -> Value:
         """How `maths` applies its functions to values."""
-        if name == "power":
-            return operator.pow(*operands)  # type: ignore[no-any-return]
-        return record(Operation(name, getattr(rules, name)), *operands)
+        return record(Operation(function.name, function.rule), *operands)
 
     @staticmethod
     def _record(name: str, rule: Rule, *operands: Number) -> Value:
@@ -286,6 +286,16 @@ class Value:
     def _backward(self, closure: Callable[[], None]) -> None:
         self._operation = self._operation._replace(closure=closure)
         self._prev = self._prev
+
+
+def _method(function: maths.Function) -> Callable[..., Value]:
+    if function.slopes.__code__.co_argcount == 2:
+        return _unary(function.name, function.rule)
+    return lambda self, *others: function(self, *others)
+
+
+for _name, _function in maths.FUNCTIONS.items():
+    setattr(Value, _name, _method(_function))
 
 
 def _propagate(nodes: Iterable[Value]) -> None:

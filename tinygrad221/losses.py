@@ -4,16 +4,15 @@ import functools
 import operator
 from collections.abc import Iterable, Sequence
 
-from tinygrad221 import rules
+from tinygrad221 import maths, rules
 from tinygrad221.conventions import LEAK, LOSSES, require_choice
 from tinygrad221.engine import Value, _binary, dot, record
 from tinygrad221.maths import Number, is_symbolic
 from tinygrad221.recording.graph import Operation
 
 _SHIFT = Operation("shift", rules.shift)
-_LOG_OF_SUM = Operation("log_of_sum", rules.log_of_sum)
 # log × target. A class that is not the target costs nothing, even if its probability is 0.
-_weighed = _binary("*", rules.quiet_product)
+_weighed = _binary("*", maths.quiet_product.rule)
 
 
 def total(terms: Iterable[Value]) -> Value:
@@ -44,7 +43,7 @@ def softmax(logits: Sequence[Value]) -> list[Value]:
 
 def log_softmax(logits: Sequence[Value]) -> list[Value]:
     shifted = _shifted(logits)
-    log_denominator = record(_LOG_OF_SUM, *[z.exp() for z in shifted])
+    log_denominator = maths.log_of_sum(*[z.exp() for z in shifted])
     return [z - log_denominator for z in shifted]
 
 

@@ -1,11 +1,14 @@
-"""Elementary functions for every number type, so that a derivative rule is written once.
+"""The elementary functions, each declared once: its value, and its slope toward each argument.
 
-Each is defined here for plain numbers. Any other type answers by name: a `Value` records a
-node, a SymPy expression builds a formula, the compiler's tracer emits an instruction.
+That declaration makes it a function of floats, fractions, symbols and `Value`s, a method of
+`Value`, a function that NumPy finds by name, and one that compiles.
 """
 
-import functools
+# mypy: disable-error-code="has-type"
+# The slopes refer to each other, as sin and cos do.
+
 import math
+import operator
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -18,110 +21,140 @@ Number: TypeAlias = Any  # whatever has + - * / and answers to the functions bel
 PLAIN = frozenset({float, int, Fraction})
 
 
-def as_number(data: Any) -> Number | None:
-    """Return `data` as the engine computes with it, or None if it is no number."""
-    if type(data) in PLAIN or is_symbolic(data):
-        return data
-    if isinstance(data, int):
-        return int(data)
-    return float(data) if isinstance(data, Real) or _is_numpy_scalar(data) else None
+@dataclass(eq=False, repr=False)
+class Function:
+    """`value` is one of `math`'s, or is written in arithmetic and other functions, without `if`.
 
+    `slopes` is written so too. It gets the arguments and then the value. `formula` gets SymPy and
+    the arguments, and is needed where SymPy has no function of this name or `value` would be ugly.
+    """
 
-def _is_numpy_scalar(data: Any) -> bool:
-    """NumPy's booleans, and its arrays without axes, are not registered as `Real`."""
-    return (
-        type(data).__module__ == "numpy"
-        and getattr(data, "ndim", None) == 0
-        and (data.dtype.kind in "biuf")
-    )
+    value: Callable[..., Number]
+    slopes: Callable[..., Number]
+    formula: Callable[..., Number] | None = None
+    name: str = ""  # the first that it is assigned to
 
-
-def is_symbolic(data: object) -> bool:
-    sympy = sys.modules.get("sympy")  # nobody holds a symbol without having imported SymPy
-    return sympy is not None and isinstance(data, sympy.Expr)
-
-
-def is_finite(number: Number) -> bool:
-    """Fractions, whole numbers and symbols always are."""
-    return not isinstance(number, float | Decimal) or math.isfinite(number)
-
-
-def _generic(on_plain: Callable[..., Number]) -> Callable[..., Number]:
-    """Extend a function of plain numbers to the other number types."""
-
-    @functools.wraps(on_plain)
-    def function(*arguments: Number) -> Number:
+    def __call__(self, *arguments: Number) -> Number:
         for argument in arguments:
             if type(argument) not in PLAIN:
-                return _ask(on_plain, *arguments)
-        return on_plain(*arguments)
+                return self._of_any(*arguments)
+        return self.value(*arguments)
 
-    return function
+    def _of_any(self, *arguments: Number) -> Number:
+        for argument in arguments:
+            if hasattr(argument, "_apply"):  # a `Value` records a node, a tracer an instruction
+                return argument._apply(self, *arguments)
+        if not any(map(is_symbolic, arguments)):
+            return self.value(*map(float, arguments))
+        sympy = sys.modules["sympy"]
+        if self.formula:
+            return self.formula(sympy, *arguments)
+        return (getattr(sympy, self.name) if self.is_in_c else self.value)(*arguments)
 
+    def rule(self, *arguments: Number) -> tuple[Number, ...]:
+        """The value and then the slopes, as the functions of `rules` give them."""
+        y = self(*arguments)
+        slopes = self.slopes(*arguments, y)
+        return (y, *slopes) if isinstance(slopes, tuple) else (y, slopes)
 
-def _ask(on_plain: Callable[..., Number], *arguments: Number) -> Number:
-    name = on_plain.__name__
-    for argument in arguments:
-        if hasattr(argument, "_elementary"):
-            return argument._elementary(name, *arguments)
-    if any(map(is_symbolic, arguments)):
-        from tinygrad221.recording import symbols
+    @property
+    def is_in_c(self) -> bool:
+        return self.value is getattr(math, self.name, None)
 
-        return getattr(symbols, name)(*arguments)
-    return on_plain(*map(float, arguments))
+    def __repr__(self) -> str:
+        return f"maths.{self.name}"
 
-
-exp = _generic(math.exp)
-log = _generic(math.log)
-sqrt = _generic(math.sqrt)
-sin = _generic(math.sin)
-cos = _generic(math.cos)
-tanh = _generic(math.tanh)
-
-
-@_generic
-def sech(x: float) -> float:
-    """1 / cosh(x), which does not overflow."""
-    small = math.exp(-abs(x))
-    return 2 * small / (1 + small * small)
+    def __reduce__(self) -> str:
+        return self.name  # a copy is the same object
 
 
-@_generic
-def sigmoid(x: float) -> float:
-    """1 / (1 + exp(-x)), which does not overflow."""
-    small = math.exp(-abs(x))
-    return (1 if x >= 0 else small) / (1 + small)
+def _declared() -> dict[str, Function]:
+    """The functions so far, under all their names."""
+    found = {name: f for name, f in globals().items() if isinstance(f, Function)}
+    for name, function in found.items():
+        function.name = function.name or name
+    return found
 
 
-@_generic
-def sigmoid_slope(x: float) -> float:
-    """sigmoid(x) × (1 - sigmoid(x)), which keeps its digits where the sigmoid is near 1."""
-    small = math.exp(-abs(x))
-    return 1 / (1 + small) * (small / (1 + small))
+# A second name is NumPy's or SciPy's. No slope raises where the value does not.
+
+exp = Function(math.exp, lambda x, y: y)
+exp2 = Function(math.exp2, lambda x, y: y * log(_exact(2, x)), lambda s, x: 2**x)
+expm1 = Function(math.expm1, lambda x, y: exp(x), lambda s, x: s.exp(x) - 1)
+log = Function(math.log, lambda x, y: 1 / x)
+log2 = Function(math.log2, lambda x, y: 1 / log(_exact(2, x)) / x, lambda s, x: s.log(x, 2))
+log10 = Function(math.log10, lambda x, y: 1 / log(_exact(10, x)) / x, lambda s, x: s.log(x, 10))
+log1p = Function(math.log1p, lambda x, y: 1 / (1 + x), lambda s, x: s.log(1 + x))
+sqrt = Function(math.sqrt, lambda x, y: _inverse(y) / 2)
+erf = Function(math.erf, lambda x, y: 2 / sqrt(_pi(x)) * exp(-x * x))
+
+sin = Function(math.sin, lambda x, y: cos(x))
+cos = Function(math.cos, lambda x, y: -sin(x))
+tan = Function(math.tan, lambda x, y: 1 + y * y)
+asin = arcsin = Function(math.asin, lambda x, y: _inverse(sqrt(one_minus_square(x))))
+acos = arccos = Function(math.acos, lambda x, y: -_inverse(sqrt(one_minus_square(x))))
+atan = arctan = Function(math.atan, lambda x, y: 1 / (1 + x * x))
+degrees = rad2deg = Function(lambda x: x * (180 / _pi(x)), lambda x, y: 180 / _pi(x))
+radians = deg2rad = Function(lambda x: x * (_pi(x) / 180), lambda x, y: _pi(x) / 180)
+hypot = Function(
+    math.hypot, lambda a, b, y: (cosine(a, b), cosine(b, a)), lambda s, a, b: s.sqrt(a**2 + b**2)
+)
+atan2 = arctan2 = Function(
+    math.atan2,
+    lambda a, b, y: (cosine(b, a) * (r := _inverse(hypot(a, b))), -cosine(a, b) * r),
+)
+
+sinh = Function(math.sinh, lambda x, y: cosh(x))
+cosh = Function(math.cosh, lambda x, y: sinh(x))
+tanh = Function(math.tanh, lambda x, y: (s := sech(x)) * s)  # 1 - y² would lose its digits
+asinh = arcsinh = Function(math.asinh, lambda x, y: 1 / hypot(x, 1))
+acosh = arccosh = Function(math.acosh, lambda x, y: _inverse(sqrt(x - 1) * sqrt(x + 1)))
+atanh = arctanh = Function(math.atanh, lambda x, y: 1 / one_minus_square(x))
+
+sign = Function(
+    lambda x: if_at_most(0, x, if_at_most(x, 0, 0, 1), if_at_most(x, 0, -1, x)),  # NaN stays
+    lambda x, y: 0,
+    lambda s, x: s.sign(x),
+)
+logaddexp = Function(
+    lambda a, b: maximum(a, b) + softplus(if_at_most(a, b, if_at_most(b, a, 0, a - b), b - a)),
+    lambda a, b, y: (sigmoid(a - b), sigmoid(b - a)),
+    lambda s, a, b: s.log(s.exp(a) + s.exp(b)),
+)
+
+# These values do use `if`, or `math`, for speed. So the compiler has its own code for each.
+
+sigmoid = expit = Function(
+    lambda x: 1 / (1 + math.exp(-x)) if x >= 0 else (small := math.exp(x)) / (1 + small),
+    lambda x, y: sigmoid_slope(x),  # y(1 - y) would lose its digits
+    lambda s, x: 1 / (1 + s.exp(-x)),
+)
+softplus = Function(
+    lambda x: max(x, 0) + math.log1p(math.exp(-abs(x))),
+    lambda x, y: sigmoid(x),
+    lambda s, x: s.log(1 + s.exp(x)),
+)
+maximum = Function(
+    lambda a, b: b if b > a or b != b else a,  # NaN if either is
+    lambda a, b, y: (at_most(b, a), above(b, a)),  # a tie goes to the first
+    lambda s, a, b: s.Max(a, b),
+)
+minimum = Function(
+    lambda a, b: b if b < a or b != b else a,
+    lambda a, b, y: (at_most(a, b), above(a, b)),
+    lambda s, a, b: s.Min(a, b),
+)
+mod = remainder = Function(
+    operator.mod, lambda a, b, y: (1, -quotient(a, b)), lambda s, a, b: a % b
+)
+
+FUNCTIONS = _declared()
 
 
-@_generic
-def log_of_sum(*terms: float) -> float:
-    """log(Σ terms) where the largest term is 1, which keeps the digits of the small ones."""
-    return math.log1p(math.fsum([-1, *terms]))
-
-
-@_generic
-def softplus(x: float) -> float:
-    """log(1 + exp(x)), which does not overflow."""
-    return max(x, 0) + math.log1p(math.exp(-abs(x)))
-
-
-@_generic
-def maximum(a: float, b: float) -> float:
-    """The larger; NaN if either is."""
-    return b if b > a or b != b else a
-
-
-@_generic
-def minimum(a: float, b: float) -> float:
-    """The smaller; NaN if either is."""
-    return b if b < a or b != b else a
+def clip(x: Number, low: Number = None, high: Number = None) -> Number:
+    """`x`, held between the limits that are given. At a limit, the gradient goes to `x`."""
+    x = x if low is None else maximum(x, low)
+    return x if high is None else minimum(x, high)
 
 
 def power(x: Number, n: Number) -> Number:
@@ -130,16 +163,28 @@ def power(x: Number, n: Number) -> Number:
         return math.pow(x, n)
     if type(x) in PLAIN and type(n) in PLAIN:
         return x**n if n % 1 == 0 and (x or n >= 0) else math.pow(x, n)
-    return _ask(power, x, n)
+    return n.__rpow__(x) if type(x) is Fraction else x**n  # a fraction would turn itself to float
 
 
-# A slope may be infinite or undefined where the value is fine, so slopes use these two.
+def _exact(number: int, like: Number) -> Number:
+    """Beside a symbol it is SymPy's number, so that log 2 and π stay formulas."""
+    like = getattr(like, "_number", like)
+    return number * like**0 if is_symbolic(like) else number
 
 
-def quiet_power(x: Number, n: Number) -> Number:
-    """`power`, with inf or NaN in place of an error."""
-    if type(x) not in PLAIN or type(n) not in PLAIN:
-        return _ask(quiet_power, x, n)
+def _pi(like: Number) -> Number:
+    return acos(_exact(-1, like))
+
+
+# The parts of slopes and losses. They have slopes too, so that derivatives nest. Most exist to
+# keep digits that the plain formula would lose; the quiet ones give inf or NaN for an error.
+
+
+def _inverse(x: Number) -> Number:
+    return quiet_power(x, -1)
+
+
+def _quiet_power(x: Number, n: Number) -> Number:
     try:
         return power(x, n)
     except (ValueError, OverflowError):
@@ -148,22 +193,52 @@ def quiet_power(x: Number, n: Number) -> Number:
         return -math.inf if x < 0 and n % 2 else math.inf
 
 
-@_generic
-def quiet_log(x: float) -> float:
-    """`log`, with -inf or NaN in place of an error."""
-    return math.log(x) if x > 0 else -math.inf if x == 0 else math.nan
+def power_slope(x: Number, n: Number) -> Number:
+    """n x**(n - 1), which is 0 for n = 0 whatever x is."""
+    if type(n) in PLAIN:
+        return n and n * quiet_power(x, n - 1)
+    return quiet_product(quiet_power(x, n - 1), n)
 
 
-@_generic
-def quiet_product(a: Number, b: Number) -> Number:
-    """a * b, but 0 where either is 0. Only for formulas whose limit that is, such as 0 log 0."""
-    return a and b and a * b
-
-
-@_generic
-def if_at_most(x: Number, limit: Number, then: Number, otherwise: Number) -> Number:
-    """`then if x <= limit else otherwise`: a branch that every number type can take."""
-    return then if x <= limit else otherwise
+quiet_power = Function(
+    _quiet_power, lambda x, n, y: (power_slope(x, n), SHUT), lambda s, x, n: s.Pow(x, n)
+)
+quiet_log = Function(
+    lambda x: math.log(x) if x > 0 else -math.inf if x == 0 else math.nan,
+    lambda x, y: _inverse(x),
+    lambda s, x: s.log(x),
+)
+quiet_product = Function(  # 0 where either is 0, for formulas whose limit that is, as 0 log 0
+    lambda a, b: a and b and a * b, lambda a, b, y: (b, a), lambda s, a, b: a * b
+)
+if_at_most = Function(  # a branch that every kind of number can take
+    lambda x, limit, then, otherwise: then if x <= limit else otherwise,
+    lambda x, limit, *_: (SHUT, SHUT, at_most(x, limit), above(x, limit)),
+    lambda s, x, limit, then, otherwise: s.Piecewise((then, s.Le(x, limit)), (otherwise, True)),
+)
+quotient = Function(operator.floordiv, lambda a, b, y: (0, 0), lambda s, a, b: s.floor(a / b))
+one_minus_square = Function(lambda x: (1 - x) * (1 + x), lambda x, y: -2 * x)
+cosine = Function(  # of the angle of the point (a, b)
+    lambda a, b: a / if_at_most(length := hypot(a, b), 0, math.nan, length),
+    lambda a, b, y: ((s := cosine(b, a)) * (turn := s * _inverse(hypot(a, b))), -y * turn),
+    lambda s, a, b: a / hypot(a, b),
+)
+sech = Function(
+    lambda x: 2 * (small := math.exp(-abs(x))) / (1 + small * small),
+    lambda x, y: -y * tanh(x),
+    lambda s, x: s.sech(x),
+)
+sigmoid_slope = Function(
+    lambda x: 1 / (1 + (small := math.exp(-abs(x)))) * (small / (1 + small)),
+    lambda x, y: -y * tanh(x / 2),  # tanh(x/2) is 2 sigmoid(x) - 1
+    lambda s, x: sigmoid(x) * sigmoid(-x),
+)
+log_of_sum = Function(  # where the largest term is 1
+    lambda *terms: math.log1p(math.fsum([-1, *terms])),
+    lambda first, *others: (1 / sum(others[:-1], first),) * len(others),
+    lambda s, *terms: s.log(s.Add(*terms)),
+)
+_declared()
 
 
 # Zero times infinity. A derivative is a sum over the paths through the graph. A path through a
@@ -209,3 +284,31 @@ def at_most(x: Number, limit: Number) -> Number:
     if type(x) in PLAIN and type(limit) in PLAIN:
         return 1 if x <= limit else SHUT
     return Gate(x, limit, open_above=False)
+
+
+def as_number(data: Any) -> Number | None:
+    """Return `data` as the engine computes with it, or None if it is no number."""
+    if type(data) in PLAIN or is_symbolic(data):
+        return data
+    if isinstance(data, int):
+        return int(data)
+    return float(data) if isinstance(data, Real) or _is_numpy_scalar(data) else None
+
+
+def _is_numpy_scalar(data: Any) -> bool:
+    """NumPy's booleans, and its arrays without axes, are not registered as `Real`."""
+    return (
+        type(data).__module__ == "numpy"
+        and getattr(data, "ndim", None) == 0
+        and (data.dtype.kind in "biuf")
+    )
+
+
+def is_symbolic(data: object) -> bool:
+    sympy = sys.modules.get("sympy")  # nobody holds a symbol without having imported SymPy
+    return sympy is not None and isinstance(data, sympy.Expr)
+
+
+def is_finite(number: Number) -> bool:
+    """Fractions, whole numbers and symbols always are."""
+    return not isinstance(number, float | Decimal) or math.isfinite(number)

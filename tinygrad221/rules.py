@@ -1,4 +1,4 @@
-"""Every derivative that autodiff knows, each beside its value.
+"""The derivatives of the operators, each beside its value. Those of functions are in `maths`.
 
 A rule takes numbers and returns `(value, slope toward the first, slope toward the second, …)`.
 It uses only arithmetic and `maths`, so it serves floats, fractions, symbols, `Value`s (which
@@ -47,48 +47,13 @@ def negate(x: Number) -> Result:
 def power(x: Number, n: Number) -> Result:
     y = maths.power(x, n)
     if type(x) in PLAIN and type(n) in PLAIN and 0 < x < math.inf:  # there is no limit to take
-        return y, n and n * maths.quiet_power(x, n - 1), y * math.log(x)
+        return y, maths.power_slope(x, n), y * math.log(x)
     return y, _TOWARD_BASE.at(x, n), _TOWARD_EXPONENT.at(x, n)
 
 
 def fixed_power(x: Number, n: Number) -> Result:
     """`power` with a constant exponent, which needs no slope."""
-    return maths.power(x, n), n * maths.quiet_power(x, n - 1) if n != 0 else 0, SHUT
-
-
-def exp(x: Number) -> Result:
-    y = maths.exp(x)
-    return y, y
-
-
-def log(x: Number) -> Result:
-    return maths.log(x), 1 / x
-
-
-def sqrt(x: Number) -> Result:
-    y = maths.sqrt(x)
-    return y, maths.quiet_power(y, -1) / 2
-
-
-def sin(x: Number) -> Result:
-    return maths.sin(x), maths.cos(x)
-
-
-def cos(x: Number) -> Result:
-    return maths.cos(x), -maths.sin(x)
-
-
-def tanh(x: Number) -> Result:
-    sech = maths.sech(x)
-    return maths.tanh(x), sech * sech  # 1 - tanh², which keeps its digits when tanh is near 1
-
-
-def sigmoid(x: Number) -> Result:
-    return maths.sigmoid(x), maths.sigmoid_slope(x)  # y(1 - y)
-
-
-def softplus(x: Number) -> Result:
-    return maths.softplus(x), maths.sigmoid(x)
+    return maths.power(x, n), maths.power_slope(x, n), SHUT
 
 
 def relu(x: Number) -> Result:
@@ -103,14 +68,6 @@ def leaky_relu(x: Number, leak: Number) -> Result:
 
 def absolute(x: Number) -> Result:
     return abs(x), above(x, 0) * 1 - above(0, x) * 1
-
-
-def maximum(a: Number, b: Number) -> Result:
-    return maths.maximum(a, b), at_most(b, a), above(b, a)  # a tie goes to the first
-
-
-def minimum(a: Number, b: Number) -> Result:
-    return maths.minimum(a, b), at_most(a, b), above(a, b)
 
 
 def dot(*operands: Number) -> Result:
@@ -130,37 +87,9 @@ def shift(*logits: Number) -> Result:
     return largest, *[at_most(largest, z) for z in logits]
 
 
-def log_of_sum(*terms: Number) -> Result:
-    return maths.log_of_sum(*terms), *[1 / functools.reduce(operator.add, terms)] * len(terms)
-
-
-def quiet_product(a: Number, b: Number) -> Result:
-    return maths.quiet_product(a, b), b, a
-
-
-# The rest appear only inside slopes. They have rules so that slopes can be differentiated.
-
-
-def sech(x: Number) -> Result:
-    y = maths.sech(x)
-    return y, -y * maths.tanh(x)
-
-
-def sigmoid_slope(x: Number) -> Result:
-    y = maths.sigmoid_slope(x)
-    return y, -y * maths.tanh(x / 2)  # tanh(x/2) is 2 sigmoid(x) - 1, with its digits near 0
-
-
-def quiet_power(x: Number, n: Number) -> Result:
-    """`fixed_power`, with inf or NaN in place of an error."""
-    if type(n) not in PLAIN:
-        return maths.quiet_power(x, n), _TOWARD_BASE.at(x, n), SHUT
-    return maths.quiet_power(x, n), n * maths.quiet_power(x, n - 1) if n != 0 else 0, SHUT
-
-
-def if_at_most(x: Number, limit: Number, then: Number, otherwise: Number) -> Result:
-    value = maths.if_at_most(x, limit, then, otherwise)
-    return value, SHUT, SHUT, at_most(x, limit), above(x, limit)
+def is_built_in(rule: Rule) -> bool:
+    """Ours read nothing but their arguments, which a user's own rule need not do."""
+    return rule.__module__ in (__name__, maths.__name__)
 
 
 @dataclass(frozen=True)

@@ -56,5 +56,5 @@ def test_writing_into_an_array():
 def test_one_value():
     x = Value(0.0)
     assert np.log(np.maximum(x, 1)).data == np.log(np.clip(x, 1, 2)) == 0
-    with pytest.raises(TypeError, match="arcsinh"):
-        np.arcsinh(x)
+    with pytest.raises(TypeError, match="cbrt"):
+        np.cbrt(x)

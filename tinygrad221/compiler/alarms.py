@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from tinygrad221 import rules
+from tinygrad221 import maths, rules
 from tinygrad221.compiler.memory import View
 from tinygrad221.compiler.programs import Program
 from tinygrad221.engine import Value
@@ -10,12 +10,14 @@ from tinygrad221.recording import graph
 
 _NEVER_RAISE = frozenset({
     rules.add, rules.subtract, rules.multiply, rules.negate, rules.identity, rules.dot,
-    rules.relu, rules.leaky_relu, rules.absolute, rules.maximum, rules.minimum, rules.shift,
-    rules.tanh, rules.sech, rules.sigmoid, rules.sigmoid_slope, rules.softplus,
-    rules.if_at_most, rules.quiet_power, rules.quiet_product, rules.log_of_sum,
+    rules.relu, rules.leaky_relu, rules.absolute, rules.shift, maths.maximum.rule,
+    maths.minimum.rule, maths.tanh.rule, maths.sech.rule, maths.sigmoid.rule,
+    maths.sigmoid_slope.rule, maths.softplus.rule, maths.if_at_most.rule, maths.quiet_power.rule,
+    maths.quiet_product.rule, maths.log_of_sum.rule,
 })  # fmt: skip
 _PASS_IT_ON = frozenset({
-    rules.add, rules.subtract, rules.multiply, rules.negate, rules.identity, rules.dot, rules.log,
+    rules.add, rules.subtract, rules.multiply, rules.negate, rules.identity, rules.dot,
+    maths.log.rule,
 })  # fmt: skip
 
 

@@ -71,6 +71,17 @@ class Assembly:
         self._declarations[f"declare {function}({', '.join([kind] * len(arguments))})"] = None
         return self.let(f"call {function}({', '.join(f'{kind} {x}' for x in arguments)})")
 
+    def in_each_lane(self, function: str, width: int, *arguments: str) -> str:
+        """Call a function of the C library, which takes one number at a time."""
+        doubles = ", ".join(["double"] * len(arguments))
+        self._declarations[f"declare double {function}({doubles}) nounwind memory(none)"] = None
+        kind, result = vector(width), "poison"
+        for lane in range(width):
+            numbers = [self.let(f"extractelement {kind} {x}, i32 {lane}") for x in arguments]
+            y = self.let(f"call double {function}({', '.join(f'double {x}' for x in numbers)})")
+            result = self.let(f"insertelement {kind} {result}, double {y}, i32 {lane}")
+        return result
+
     def pick(
         self, name: str, width: int, lanes: Sequence[int], second: str = "zeroinitializer"
     ) -> str:

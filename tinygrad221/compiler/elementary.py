@@ -1,4 +1,4 @@
-"""The functions of `maths` for tracers.
+"""Machine code for those functions of `maths` that branch, or that training spends its time in.
 
 The C library takes one number at a time. So `exp`, `log` and their kin are spelt out as
 polynomials, which fill a vector, and are right to a few units in the last place.
@@ -11,7 +11,8 @@ import struct
 from collections.abc import Sequence
 from decimal import Context, Decimal
 
-from tinygrad221.compiler.tracers import Tracer
+from tinygrad221 import maths
+from tinygrad221.compiler.tracers import OWN_CODE, Tracer
 from tinygrad221.maths import Number
 
 # log 2 in two parts. The first has so few bits that an exponent times it is exact.
@@ -46,18 +47,20 @@ def sqrt(x: Tracer) -> Tracer:
     return Tracer("sqrt", x)
 
 
-def sin(x: Tracer) -> Tracer:
-    return Tracer("sin", x)
+def _truncated(a: Number, b: Number) -> tuple[Tracer, Tracer]:
+    """C's remainder has the sign of a, Python's that of b. Also gives 1 where they differ."""
+    rest = Tracer("frem {floats} {0}, {1}", a, b)
+    return rest, _if("olt", rest * Tracer("copysign", 1, b), 0, 1, 0)
 
 
-def cos(x: Tracer) -> Tracer:
-    return Tracer("cos", x)
+def mod(a: Number, b: Number) -> Tracer:
+    rest, differs = _truncated(a, b)
+    return Tracer("copysign", if_at_most(differs, 0, rest, rest + b), b)
 
 
-def power(x: Number, n: Number) -> Number:
-    if isinstance(n, Tracer) or n not in (-1, 0, 1, 2, 3, 4):
-        return Tracer("pow", x, n)
-    return 1 / x if n == -1 else 1.0 if n == 0 else math.prod([x] * int(n - 1), start=x)
+def quotient(a: Number, b: Number) -> Tracer:
+    rest, differs = _truncated(a, b)
+    return Tracer("round", (a - rest) / b - differs)
 
 
 def multiply_add(a: Number, b: Number, c: Number) -> Tracer:
@@ -184,7 +187,12 @@ def log_of_sum(*terms: Number) -> Number:
 
 
 def quiet_power(x: Number, n: Number) -> Number:
-    return power(x + 0.0, n)  # adding 0 turns -0 into 0, whose inverse is inf, as in the engine
+    return (x + 0.0) ** n  # adding 0 turns -0 into 0, whose inverse is inf, as in the engine
 
 
-quiet_log = log  # machine code never raises
+_SPELT_OUT = (
+    if_at_most, maximum, minimum, mod, quotient, sqrt, exp, log, log_of_sum, sigmoid, sigmoid_slope,
+    sech, tanh, softplus, quiet_product, quiet_power,
+)  # fmt: skip
+OWN_CODE.update({getattr(maths, code.__name__): code for code in _SPELT_OUT})
+OWN_CODE[maths.quiet_log] = log  # machine code never raises

@@ -196,13 +196,15 @@ class Kernel:
                 names[tracer] = self._load(tracer, point)
                 continue
             operands = [name_of(x) for x in tracer.operands]
-            key = (tracer.instruction, width, *operands)
-            if key not in self.known:
-                self.known[key] = (
-                    self.code.intrinsic(tracer.instruction, vector(width), *operands)
-                    if tracer.instruction.isidentifier()
-                    else self.code.let(tracer.instruction.format(*operands, **types))
-                )
+            key = (instruction := tracer.instruction, width, *operands)
+            if key in self.known:
+                pass
+            elif instruction.isidentifier():
+                self.known[key] = self.code.intrinsic(instruction, vector(width), *operands)
+            elif instruction.startswith("@"):
+                self.known[key] = self.code.in_each_lane(instruction, width, *operands)
+            else:
+                self.known[key] = self.code.let(instruction.format(*operands, **types))
             names[tracer] = self.known[key]
         return [name_of(x) for x in results]
 

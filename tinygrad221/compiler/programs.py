@@ -6,18 +6,19 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from tinygrad221 import rules
+from tinygrad221 import maths, rules
 from tinygrad221.compiler import assembly
 from tinygrad221.compiler.assembly import Assembly
 from tinygrad221.compiler.bundles import COPY, Bundle, Operand, bundle
 from tinygrad221.compiler.kernels import NOTHING, Kernel
 from tinygrad221.compiler.memory import Memory, View
-from tinygrad221.compiler.tracers import Tracer
+from tinygrad221.compiler.tracers import OWN_CODE, Tracer
 from tinygrad221.engine import Value, record
 from tinygrad221.maths import SHUT, Gate, Number, above, is_finite
 from tinygrad221.recording import graph
 
 _FEW_LEAVES = 24  # so few stay in registers, where packing them into vectors only adds delay
+_GENTLE = {function.rule for function in OWN_CODE} - {maths.sqrt.rule}
 
 
 class _Edge(NamedTuple):
@@ -204,16 +205,17 @@ class Program:
 
 def _is_a_slope(rule: rules.Rule) -> bool:
     """A loss that is made of derivatives can hold an infinite slope as a value, anywhere."""
-    return rule is rules.quiet_power or isinstance(rule, rules.PowerDerivative)
+    return rule == maths.quiet_power.rule or isinstance(rule, rules.PowerDerivative)
 
 
 def _may_be_steep(found: Bundle) -> bool:
-    """Roots and users' own rules may be, and whatever was when the graph was recorded."""
+    """Any rule may be that is not known to be gentle, and whatever was when it was recorded."""
     if not all(is_finite(sum(graph.slopes(node) or ())) for node in found.nodes):
         return True
     if found.rule is rules.fixed_power:
-        return graph.operands(found.nodes[0])[1] % 1 != 0  # type: ignore[operator]
-    return found.rule in (rules.sqrt, rules.power) or found.rule.__module__ != rules.__name__
+        return graph.operands(found.nodes[0])[1] % 1 != 0
+    is_operator = found.rule.__module__ == rules.__name__ and found.rule is not rules.power
+    return not is_operator and found.rule not in _GENTLE
 
 
 def _run_rule(found: Bundle, operands: Sequence[Number]) -> rules.Result:

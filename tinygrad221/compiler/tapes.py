@@ -3,7 +3,7 @@
 from collections.abc import Collection, Hashable, Sequence
 from typing import NamedTuple
 
-from tinygrad221 import rules
+from tinygrad221 import maths, rules
 from tinygrad221.compiler.bundles import needed, rule_of
 from tinygrad221.engine import Value, record
 from tinygrad221.maths import Number
@@ -63,7 +63,7 @@ class Tape:
         return [
             position
             for node, step in zip(self.nodes, self.steps, strict=True)
-            if step.operation.rule in (rules.fixed_power, rules.quiet_power)
+            if step.operation.rule in (rules.fixed_power, maths.quiet_power.rule)
             or not is_built_in(node)
             for x, position in zip(graph.operands(node), step.operands, strict=True)
             if not isinstance(x, Value)
@@ -85,4 +85,4 @@ class Tape:
 
 
 def is_built_in(node: Value) -> bool:
-    return rule_of(node).__module__ == rules.__name__
+    return rules.is_built_in(rule_of(node))

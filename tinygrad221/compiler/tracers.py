@@ -2,13 +2,17 @@
 
 from __future__ import annotations
 
+import functools
 import itertools
+import math
 from collections.abc import Callable, Iterable
 from typing import Any, NoReturn
 
 from tinygrad221 import maths
 from tinygrad221.maths import Number
+from tinygrad221.recording import arrays
 
+OWN_CODE: dict[maths.Function, Callable[..., Number]] = {}  # filled by `elementary`
 _clock = itertools.count()
 
 
@@ -18,9 +22,9 @@ def _arithmetic(opcode: str) -> tuple[Callable[..., Tracer], Callable[..., Trace
 
 
 class Tracer:
-    """One instruction: the name of an LLVM intrinsic, or a template of LLVM's assembly.
+    """One instruction: an LLVM intrinsic's name, a C function's `@name`, or assembly.
 
-    In a template, `{0}`, `{1}`, … are the operands. `{floats}`, `{ints}` and `{bools}` are vector
+    In assembly, `{0}`, `{1}`, … are the operands. `{floats}`, `{ints}` and `{bools}` are vector
     types, whose width is chosen later.
     """
 
@@ -35,10 +39,18 @@ class Tracer:
     __truediv__, __rtruediv__ = _arithmetic("fdiv")
 
     def __pow__(self, n: Number) -> Number:
-        return maths.power(self, n)
+        if isinstance(n, Tracer) or n not in (-1, 0, 1, 2, 3, 4):
+            return Tracer("pow", self, n)
+        return 1 / self if n == -1 else math.prod([self] * int(n - 1), start=self) if n else 1.0
 
-    def __rpow__(self, x: Number) -> Number:
-        return maths.power(x, self)
+    def __rpow__(self, x: Number) -> Tracer:
+        return Tracer("pow", x, self)
+
+    def __mod__(self, other: Number) -> Number:
+        return maths.mod(self, other)
+
+    def __rmod__(self, other: Number) -> Number:
+        return maths.mod(other, self)
 
     def __neg__(self) -> Tracer:
         return Tracer(_NEGATE, self)
@@ -47,16 +59,23 @@ class Tracer:
         """|-x| is |x|, so that sigmoid(x) and sigmoid(-x) share their exponential."""
         return Tracer("fabs", self.operands[0] if self.instruction == _NEGATE else self)
 
-    # NumPy's functions look for methods, as in a primitive that calls np.exp.
-    exp, log, sqrt = maths.exp, maths.log, maths.sqrt
-    sin, cos, tanh = maths.sin, maths.cos, maths.tanh
+    def __array_ufunc__(self, *arguments: Any, **options: Any) -> Any:
+        return arrays.apply(*arguments, **options)  # as in a primitive that calls np.exp
+
+    def __getattr__(self, name: str) -> Callable[..., Number]:
+        """The functions of `maths` are methods, as they are of a `Value`."""
+        if name not in maths.FUNCTIONS:
+            raise AttributeError(f"a compiled number has no attribute {name!r}")
+        return functools.partial(maths.FUNCTIONS[name], self)
 
     @staticmethod
-    def _elementary(name: str, *operands: Number) -> Number:
+    def _apply(function: maths.Function, *operands: Number) -> Number:
         """How `maths` applies its functions to tracers."""
-        from tinygrad221.compiler import elementary
-
-        return getattr(elementary, name)(*operands)
+        if function in OWN_CODE:
+            return OWN_CODE[function](*operands)
+        if function.is_in_c:
+            return Tracer(f"@{function.name}", *operands)
+        return function.value(*operands)
 
     def _unknown(self, *_: Any) -> NoReturn:
         raise TypeError("it needs a plain number, to branch on or to pass to another library")

@@ -32,7 +32,7 @@ class Primitive:
 
     def _rule(self, *operands: Number) -> Result:
         results = (self(*operands), *(partial(*operands) for partial in self.partials))
-        return tuple(x if hasattr(x, "_elementary") else self._real(x) for x in results)
+        return tuple(x if hasattr(x, "_apply") else self._real(x) for x in results)
 
     def _real(self, result: object) -> Number:
         if (number := as_number(result)) is None:

@@ -11,12 +11,9 @@ from typing import Any
 import numpy as np
 
 from tinygrad221 import maths
+from tinygrad221.engine import Value
 
-_WITHOUT_COMPARING = {
-    "maximum": np.frompyfunc(maths.maximum, 2, 1, identity=None),
-    "minimum": np.frompyfunc(maths.minimum, 2, 1, identity=None),
-    "clip": np.frompyfunc(lambda x, low, high: maths.minimum(maths.maximum(x, low), high), 3, 1),
-}
+_FUNCTIONS: dict[str, Any] = {**maths.FUNCTIONS, "clip": maths.clip}
 _REFLECTED = {np.add: "__radd__", np.subtract: "__rsub__", np.multiply: "__rmul__"}
 
 
@@ -45,26 +42,25 @@ def apply(ufunc: Any, method: str, *operands: Any, **options: Any) -> Any:
     operands = tuple(map(_ordinary, operands))
     if "out" in options:
         options["out"] = tuple(map(_ordinary, options["out"]))
-    name = ufunc.__name__
-    if any(getattr(x, "dtype", None) == np.object_ for x in operands):
-        if name in _WITHOUT_COMPARING:
-            ufunc = _WITHOUT_COMPARING[name]
-        elif ufunc.nin == 1 and _lacks_methods(operands[0], name):
-            ufunc = np.frompyfunc(functools.partial(_of_one, ufunc), 1, 1)
+    if any(getattr(x, "dtype", None) == np.object_ for x in operands) and (
+        ufunc.__name__ in _FUNCTIONS or (ufunc.nin == 1 and hasattr(Value, ufunc.__name__))
+    ):
+        ufunc = np.frompyfunc(functools.partial(_of_elements, ufunc), ufunc.nin, 1, identity=None)
     return of(getattr(ufunc, method)(*operands, **options))
 
 
 def _ordinary(operand: Any) -> Any:
     """As an ordinary array, or NumPy would hand the work straight back."""
-    if isinstance(operand, ValueArray) or hasattr(operand, "_elementary"):
+    if isinstance(operand, ValueArray) or hasattr(operand, "_apply"):
         return np.asarray(operand)
     return operand
 
 
-def _lacks_methods(array: Any, name: str) -> bool:
-    has_it = [hasattr(x, name) for x in array.flat]
-    return not all(has_it) and (any(has_it) or hasattr(maths, name))
-
-
-def _of_one(ufunc: Any, x: Any) -> Any:
-    return float(ufunc(float(x))) if isinstance(x, Real) else ufunc(np.asarray(x))
+def _of_elements(ufunc: Any, first: Any, *others: Any) -> Any:
+    """A method comes first, since users add and replace them. Plain numbers stay NumPy's."""
+    name = ufunc.__name__
+    if isinstance(first, Value) and hasattr(first, name):
+        return getattr(first, name)(*others)
+    if all(isinstance(x, Real) for x in (first, *others)):
+        return float(ufunc(float(first), *map(float, others)))
+    return _FUNCTIONS[name](first, *others) if name in _FUNCTIONS else getattr(first, name)(*others)

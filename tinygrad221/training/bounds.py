@@ -4,7 +4,7 @@ import math
 from collections.abc import Collection, Sequence
 from typing import TypeAlias
 
-from tinygrad221 import rules
+from tinygrad221 import maths, rules
 from tinygrad221.compiler.bundles import needed
 from tinygrad221.engine import Value
 from tinygrad221.maths import Number
@@ -13,10 +13,10 @@ from tinygrad221.recording import graph
 Bounds: TypeAlias = tuple[float, float]
 _ANYTHING = -math.inf, math.inf
 _ROUNDING = 1e-12  # ten times 0.1 is not quite 1
-_RANGES = {rules.sin: (-1, 1), rules.cos: (-1, 1)}
+_RANGES = {maths.sin.rule: (-1, 1), maths.cos.rule: (-1, 1)}
 _RISING = {
-    rules.identity, rules.add, rules.exp, rules.sqrt, rules.tanh, rules.sigmoid, rules.softplus,
-    rules.relu, rules.maximum, rules.minimum,
+    rules.identity, rules.add, rules.relu, maths.exp.rule, maths.sqrt.rule, maths.tanh.rule,
+    maths.sigmoid.rule, maths.softplus.rule, maths.maximum.rule, maths.minimum.rule,
 }  # fmt: skip
 
 

@@ -123,19 +123,19 @@ def _add_up_to_one(outputs: list[Value]) -> bool:
 
 def _in_sigmoids(outputs: list[Value]) -> list[Value]:
     """Each z, if the outputs are sigmoid(z), or 1 / (1 + exp(-z)) written out."""
-    if logits := _operands(rules.sigmoid, outputs):
+    if logits := _operands(maths.sigmoid.rule, outputs):
         return logits
     sums = _operands(rules.divide, outputs, 1, other=1) or _operands(
         rules.fixed_power, outputs, 0, other=-1
     )
     exps = _operands(rules.add, sums, 1, other=1) or _operands(rules.add, sums, 0, other=1)
-    return [-u for u in _operands(rules.exp, exps)]
+    return [-u for u in _operands(maths.exp.rule, exps)]
 
 
 def _in_softmax(outputs: list[Value]) -> list[Value]:
     """Each z, if the outputs are exp(z) times one shared number, which makes them add up to 1."""
     for rule in rules.divide, rules.multiply:
-        logits = _operands(rules.exp, _operands(rule, outputs))
+        logits = _operands(maths.exp.rule, _operands(rule, outputs))
         if logits[1:] and _add_up_to_one(outputs):
             is_shifted = _operands(rules.shift, _operands(rules.subtract, logits, 1))
             return _operands(rules.subtract, logits) if is_shifted else logits
@@ -146,7 +146,7 @@ def _operands(
     rule: rules.Rule, nodes: Sequence[Value], position: int = 0, other: float | None = None
 ) -> list[Value]:
     """One operand of each node, if `rule` made them all, with `other` as the other operand."""
-    if any(node._operation.rule is not rule for node in nodes):
+    if any(node._operation.rule != rule for node in nodes):
         return []
     others = (graph.operands(node)[1 - position] for node in nodes)
     if other is not None and any(isinstance(x, Value) or x != other for x in others):
