@@ -39,7 +39,7 @@ def compile_on_demand(f: Callable[..., Any], frozen: bool) -> Callable[..., Any]
                 store.versions.pop(shape, None)
                 version = _Version(f, args, kwargs, store.machines)
                 key = _typed(shape, numbers) if version.asks_for_types else shape
-                _remember(store.versions, key, version)
+                remember(store.versions, key, version, MAX_VERSIONS)
             return version.run(numbers)
 
     return call
@@ -58,10 +58,11 @@ def _typed(shape: Hashable, numbers: list[Any]) -> Hashable:
     return shape, *map(type, numbers)
 
 
-def _remember(memory: dict[Hashable, Any], key: Hashable, item: Any) -> None:
+def remember(memory: dict[Hashable, Any], key: Hashable, item: Any, most: int) -> None:
+    """Keep the item, and forget the oldest beyond `most`."""
     memory[key] = item
-    if len(memory) > MAX_VERSIONS:
-        del memory[next(iter(memory))]
+    for old in list(memory)[:-most]:
+        memory.pop(old, None)
 
 
 class _Machine:
@@ -112,7 +113,7 @@ class _Version:
         tape = Tape([*run.outputs, *run.unused_risks(given)], run.inputs, given)
         key = tape.structure(), len(run.outputs)
         if key not in machines:
-            _remember(machines, key, _Machine(tape, run.inputs, len(run.outputs)))
+            remember(machines, key, _Machine(tape, run.inputs, len(run.outputs)), MAX_VERSIONS)
         self._load(machines[key], tape.leaves)
         self._is_output = [isinstance(x, Value) for x in flatten(run.result)]
         self._build = _builder(run.result, iter(range(len(run.outputs))))

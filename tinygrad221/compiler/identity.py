@@ -1,7 +1,7 @@
 """A node is not its number, so `x == y`, `x in {1, 2}` and `str(x) == "1"` would never be true."""
 
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -11,27 +11,23 @@ from tinygrad221.engine import Value, compiling
 from tinygrad221.recording import arrays, graph
 
 
-class Text(str):
-    """How an unknown number is shown. While tracing, the user's code may not look it up."""
+def _not_for_users(method: Callable[..., Any]) -> Callable[..., Any]:
+    """Libraries may, since they only lay the text out."""
 
-    __slots__ = ()
-
-    def __eq__(self, other: object) -> bool:
-        self._refuse_users()
-        return super().__eq__(other)
-
-    def __ne__(self, other: object) -> bool:
-        self._refuse_users()
-        return super().__ne__(other)
-
-    def __hash__(self) -> int:
-        self._refuse_users()
-        return super().__hash__()
-
-    def _refuse_users(self) -> None:
-        caller = sys._getframe(2).f_globals
+    def checked(*texts: object) -> Any:
+        caller = sys._getframe(1).f_globals
         if compiling.get() and not (is_library(caller.get("__name__")) or is_installed(caller)):
             engine._refuse("Comparing a number's text or looking it up, which is branching,")
+        return method(*texts)
+
+    return checked
+
+
+class Text(str):
+    """How an unknown number is shown. While tracing, it may not be compared or looked up."""
+
+    __eq__, __ne__ = _not_for_users(str.__eq__), _not_for_users(str.__ne__)
+    __hash__ = _not_for_users(str.__hash__)
 
 
 @contextmanager

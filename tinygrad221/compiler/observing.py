@@ -19,7 +19,7 @@ from tinygrad221.compiler.identity import without_identity
 from tinygrad221.engine import Value, compiling
 
 _RANDOM = "draws a random number"
-_SHOWING = "Value.__repr__", "Value.__format__", "Text.", "without_identity."
+_SHOWING = "Value.__repr__", "Value.__format__", "_not_for_users.", "without_identity."
 _WRITING = {kind + detail for kind in "wax" for detail in ("", "b", "t", "+")}
 _CALENDARS = "datetime.now", "datetime.utcnow", "datetime.today", "date.today"
 

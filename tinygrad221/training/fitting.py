@@ -85,7 +85,7 @@ def fit(
 def predict(model: Callable[[Any], Any], X: Any) -> Any:
     """`model(x)` for every row, as an array: a number for each, or a row if there are several."""
     with needs_extra("train"):
-        from tinygrad221.training.tiles import apply_to_rows
+        from tinygrad221.training.predictions import apply_to_rows
 
     return apply_to_rows(model, X)
 
@@ -100,22 +100,16 @@ def _progress_bar(epochs: int, wanted: bool) -> Iterator[Callable[[History], Non
     if not wanted:
         yield lambda history: None
         return
-    draws = random.getstate()
+    draws = random.getstate()  # rich draws, even on import, and a seeded run must not depend on it
     try:
-        with _rich_bar(epochs) as show:
-            yield show
+        from rich.console import Console
+        from rich.progress import MofNCompleteColumn, Progress
+
+        columns = *Progress.get_default_columns(), MofNCompleteColumn()
+        with Progress(*columns, console=Console(stderr=True), redirect_stdout=False) as bar:
+            task = bar.add_task("training", total=epochs)
+            yield lambda history: bar.update(
+                task, completed=len(history.losses), description=f"loss {history.losses[-1]:<9.4g}"
+            )
     finally:
-        random.setstate(draws)  # rich draws from it, and a seeded run must not depend on the bar
-
-
-@contextmanager
-def _rich_bar(epochs: int) -> Iterator[Callable[[History], None]]:
-    from rich.console import Console
-    from rich.progress import MofNCompleteColumn, Progress
-
-    columns = *Progress.get_default_columns(), MofNCompleteColumn()
-    with Progress(*columns, console=Console(stderr=True), redirect_stdout=False) as bar:
-        task = bar.add_task("training", total=epochs)
-        yield lambda history: bar.update(
-            task, completed=len(history.losses), description=f"loss {history.losses[-1]:<9.4g}"
-        )
+        random.setstate(draws)

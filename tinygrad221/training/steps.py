@@ -1,15 +1,14 @@
 """Training as machine code: the gradient of some rows, the optimiser's step, and whole epochs."""
 
 import copy
-import functools
 import math
 from collections.abc import Hashable
-from dataclasses import dataclass, field
 
 import numpy as np
 
 from tinygrad221.compiler.alarms import risks_in, sound_alarm
 from tinygrad221.compiler.assembly import MEMORY
+from tinygrad221.compiler.functions import remember
 from tinygrad221.compiler.memory import View
 from tinygrad221.compiler.programs import Program
 from tinygrad221.compiler.tapes import Tape
@@ -22,29 +21,20 @@ from tinygrad221.training.sharing import TABLES
 from tinygrad221.training.tiles import load_tile, row_or_last, table_row, tile_rows, work_per_row
 
 _WORK_TO_SHARE, _ROWS_TO_SHARE = 50_000, 96  # below either, handing over costs what it saves
-
-
-@dataclass(frozen=True)
-class _Recipe:
-    """Two recipes are equal if they give the same machine code."""
-
-    objective: Objective = field(compare=False)
-    optimizer: Optimizer = field(compare=False)
-    batch: int
-    fingerprint: Hashable
+_MOST_REMEMBERED = 4
+_compiled: dict[Hashable, "Steps"] = {}
 
 
 def compile_steps(objective: Objective, optimizer: Optimizer, batch: int) -> "Steps":
     """Calling `fit` again on the same model costs only the tracing."""
-    return _remembered(_Recipe(objective, optimizer, batch, _fingerprint(objective, optimizer)))
-
-
-@functools.lru_cache(maxsize=4)
-def _remembered(recipe: _Recipe) -> "Steps":
-    return Steps(recipe.objective, recipe.optimizer, recipe.batch)
+    key = _fingerprint(objective, optimizer), batch
+    steps = _compiled.get(key) or Steps(objective, optimizer, batch)
+    remember(_compiled, key, steps, _MOST_REMEMBERED)
+    return steps
 
 
 def _fingerprint(objective: Objective, optimizer: Optimizer) -> Hashable:
+    """Equal for two calls that need the same machine code."""
     if type(optimizer) not in (SGD, Adam):
         return object()  # a user's own update may read anything, so it is always compiled again
     tape = Tape([objective.loss], [*objective.inputs, *objective.targets], objective.given)
