@@ -59,6 +59,10 @@ REFUSED = [
     ("", "return x * datetime.date.today().year", "clock"),
     ("", "with open(os.__file__) as file: return x * len(file.readline())", "file"),
     ("import pathlib", "return x * len(pathlib.Path(os.__file__).read_bytes())", "file"),
+    ("from concurrent.futures import ThreadPoolExecutor as Pool",
+     "with Pool(1) as pool: return pool.submit(max, x, 0).result()", "another thread"),
+    ("", "ys = []; t = threading.Thread(target=lambda: ys.append(max(x, 0)))\n"
+     "t.start(); t.join(); return ys[0]", "another thread"),
     ("m.h = 0", "m.h = m.h + x; return m.h", STATE),
     ("m.h = Value(0.0)", "m.h = m.h + x; return m.h", STATE),
     ("total = [0]", "total[0] += x; return total[0]", STATE),

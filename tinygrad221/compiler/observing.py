@@ -95,6 +95,8 @@ class Observer:
             self.met_error = True
         elif code is random.Random.seed.__code__ and frame.f_locals["a"] is None:
             self.outside = _RANDOM
+        elif _hands_over(frame) and frame.f_back and self._is_users(frame.f_back.f_globals):
+            self.outside = "works in another thread or process, where no branch can be seen"
         elif code is Value.__setstate__.__code__:
             self.copies.append(_first_argument(frame))
         elif code.co_qualname in ("Value.__repr__", "singledispatch.<locals>.dispatch"):
@@ -120,6 +122,11 @@ def _profiling(notice: Callable[[FrameType, str, Any], None]) -> Iterator[None]:
 
 def _package(scope: dict[str, Any]) -> str:
     return str(scope.get("__name__")).partition(".")[0]
+
+
+def _hands_over(frame: FrameType) -> bool:
+    is_a_pool = _package(frame.f_globals) in ("concurrent", "multiprocessing")
+    return is_a_pool or frame.f_code.co_qualname == "Thread.start"
 
 
 def _is_of_a_stream(frame: FrameType) -> bool:
