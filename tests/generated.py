@@ -48,11 +48,16 @@ def network_keys(draw):
 def _combined(parts):
     unary = st.sampled_from(
         ["-{}", "sin({})", "cos({})", "tanh({})", "sigmoid({})", "softplus({})", "relu({})",
-         "leaky_relu({})", "abs({})", "({})^2", "exp(sin({}))", "ln(1+({})^2)", "sqrt(2+cos({}))"]
+         "leaky_relu({})", "abs({})", "({})^2", "exp(sin({}))", "ln(1+({})^2)", "sqrt(2+cos({}))",
+         "tan(sin({}))", "asin(sin({})/2)", "acos(cos({})/2)", "atan({})", "sinh(sin({}))",
+         "cosh(sin({}))", "asinh({})", "acosh(3+cos({}))", "atanh(sin({})/2)", "log1p(({})^2)",
+         "expm1(sin({}))", "exp2(sin({}))", "log2(2+sin({}))", "log10(2+sin({}))", "erf({})",
+         "sign({})", "radians({})", "degrees({}/50)", "(({}) % 0.7)"]
     )  # fmt: skip
     binary = st.sampled_from(
         ["({} + {})", "({} - {})", "{}*{}", "{}/(2+sin({}))", "max({}, {})", "min({}, {})",
-         "(2+cos({}))^tanh({})"]
+         "(2+cos({}))^tanh({})", "logaddexp({}, {})", "hypot({}, 2+sin({}))",
+         "atan2({}, 2+sin({}))", "clip({}, -0.5, {})"]
     )  # fmt: skip
     return st.builds(str.format, unary, parts) | st.builds(str.format, binary, parts, parts)
 

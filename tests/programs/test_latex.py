@@ -6,6 +6,7 @@ import pytest
 
 from tinygrad221 import Problem, check, compare, prove, solve
 from tinygrad221.marking.exercises import make_exercise
+from tinygrad221.textbook.formulas.functions import FUNCTIONS
 from tinygrad221.textbook.problems import example_names
 
 WIDE = Problem(
@@ -34,6 +35,15 @@ def typeset(tmp_path):
 
 @pytest.mark.parametrize("problem", [*example_names(), WIDE])
 def test_solutions(typeset, problem):
+    assert "Autodiff agrees" in typeset(solve(problem)).replace("ﬀ", "ff")
+
+
+def test_every_function(typeset):
+    typed = [function for function in FUNCTIONS.values() if function.typed]
+    lines = [f"f{k} = {f.name}({', '.join('abc'[: f.arity])})" for k, f in enumerate(typed)]
+    lines = [line.replace("acosh(a)", "acosh(c)") for line in lines]
+    total = " + ".join(f"f{k}" for k in range(len(typed)))
+    problem = Problem(formula=[*lines, total], at={"a": 0.7, "b": 0.3, "c": 2})
     assert "Autodiff agrees" in typeset(solve(problem)).replace("ﬀ", "ff")
 
 

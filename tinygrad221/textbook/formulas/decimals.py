@@ -56,10 +56,14 @@ def _power(x: Decimal, n: Decimal) -> Decimal:
     return _LONG.multiply(x, x) if n == 2 else Decimal(1) if n == 0 else (+x) ** n
 
 
+def _floor(x: Decimal) -> Decimal:
+    return (x + abs(x).scaleb(-_NOISE)).to_integral_value(ROUND_FLOOR)  # 1/3 × 3 is not below 1
+
+
 def _mod(a: Decimal, b: Decimal) -> Decimal:
-    """With the sign of b, as for Python's floats. A `Decimal`'s own has the sign of a."""
-    rest = _LONG.remainder(a, b)
-    return rest + b if rest * b < 0 else rest or Decimal(0)
+    if abs(a / b) < 1000:  # so that 1/3 × 3 % 1 and 5pi % pi are 0
+        return _sum([a, -b * _floor(a / b)])
+    return _LONG.remainder(_LONG.add(_LONG.remainder(a, b), b), b)  # every digit, and b's sign
 
 
 def _by_mpmath(name: str) -> Callable[..., Decimal]:
@@ -96,7 +100,7 @@ DECIMAL = complete(
         "abs": Decimal.copy_abs,
         "max": max,
         "min": min,
-        "floor": lambda x: x.to_integral_value(ROUND_FLOOR),
+        "floor": _floor,
         ">": lambda a, b: Decimal(1) if a > b else SHUT,
         ">=": lambda a, b: Decimal(1) if a >= b else SHUT,
         # These have a definition or a name in mpmath too, but that would lose digits or zeros.
