@@ -9,7 +9,7 @@ import mpmath
 import pytest
 import sympy
 
-from tinygrad221 import Problem, solve
+from tinygrad221 import Problem, maths, solve
 from tinygrad221.display.pages import markup
 from tinygrad221.errors import InputError
 from tinygrad221.solving.proofs.symbolic import SYMBOLIC
@@ -19,6 +19,7 @@ from tinygrad221.textbook.formulas.expressions import Ref
 from tinygrad221.textbook.formulas.functions import FUNCTIONS
 from tinygrad221.textbook.formulas.parser import parse
 from tinygrad221.textbook.formulas.printing import FLAT_LATEX, LATEX, PLAIN, Printer
+from tinygrad221.workings.arithmetic import method_name
 
 # What mpmath does not know by our name.
 REFERENCES = {
@@ -69,6 +70,14 @@ def reference(name, at, toward=None):
 
 def is_close(found, expected):
     return found == expected or abs(found - expected) <= abs(expected) * Decimal("1e-31")
+
+
+def test_the_engine_and_the_textbook_have_the_same_functions():
+    assert [name for name in TYPED if not method_name(FUNCTIONS[name])] == []
+    ours = {spelling: name for name in TYPED for spelling in FUNCTIONS[name].spellings}
+    assert maths.FUNCTIONS.keys() <= ours.keys()
+    for spelling, function in maths.FUNCTIONS.items():
+        assert ours[spelling] == ours[function.name]
 
 
 @pytest.mark.parametrize("name", TYPED)
@@ -135,14 +144,14 @@ def test_autodiff_agrees_also_at_kinks_and_edges(name):
         if calculate(applied(name), at).is_finite():
             assert solve(Problem(formula=formula, at=at)).ok, at
         else:
-            with pytest.raises(InputError, match="undefined"):
+            with pytest.raises(InputError, match="v1 is"):
                 solve(Problem(formula=formula, at=at))
 
 
 @pytest.mark.parametrize(
     ("formula", "x", "value", "slope"),
     [
-        ("sign(x)", 0, 0, 0), ("sign(sqrt(x)) + x", 0, 0, 1), ("sign(3x - 0.3) + x", 0.1, 0.1, 1),
+        ("sign(x)", 0, 0, 0), ("sign(3x - 0.3) + x", 0.1, 0.1, 1),
         ("clip(x, 0, 1)", 0, 0, 1), ("clip(x, 0, 1)", 1, 1, 1), ("clip(x, 0, 1)", 2, 1, 0),
         ("clip(0, x, 1)", 0, 0, 0), ("clip(0, 2, x)", 1, 1, 1),
         ("x % 3", -7, 2, 1), ("7 % x", -3, -2, 3), ("2x % 4 * 3", 3, 6, 6),
@@ -155,6 +164,12 @@ def test_kinks_and_jumps_fall_as_on_paper(formula, x, value, slope):
     solution = solve(Problem(formula=formula, at={"x": x}))
     assert solution.ok
     assert (solution["y"], solution["dy/dx"]) == pytest.approx((value, slope), abs=1e-14)
+
+
+def test_a_flat_slope_does_not_hide_an_infinite_one():
+    solution = solve(Problem(formula="sign(sqrt(x))", at={"x": 0}))
+    assert solution.ok
+    assert math.isnan(solution["dy/dx"])
 
 
 @pytest.mark.parametrize(

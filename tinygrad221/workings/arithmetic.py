@@ -8,7 +8,8 @@ from fractions import Fraction
 from tinygrad221 import maths
 from tinygrad221.engine import Value
 from tinygrad221.maths import Number
-from tinygrad221.textbook.formulas.functions import FUNCTIONS, Function, complete
+from tinygrad221.textbook.formulas.expressions import Arithmetic
+from tinygrad221.textbook.formulas.functions import FUNCTIONS, Function
 
 # Past these a fraction becomes a float: 1.1^9^9 has more digits than there is time to find.
 _MOST_BITS, _MOST_EXPONENT = 1000, 64
@@ -62,13 +63,10 @@ def _sum(terms: list[Number]) -> Number:
     return result
 
 
-ON_VALUES = complete(
-    {
-        "constant": float,
-        **{name: _method(found) for name, f in FUNCTIONS.items() if (found := method_name(f))},
-        "power": _power,
-        "negative": operator.neg,
-        "sum": _sum,
-    },
-    _method,
-)
+ON_VALUES: Arithmetic = {
+    **{name: _method(found) for name, f in FUNCTIONS.items() if (found := method_name(f))},
+    "constant": float,
+    "power": _power,
+    "negative": operator.neg,
+    "sum": _sum,
+}

@@ -8,7 +8,7 @@ import functools
 from collections.abc import Callable, Sequence
 from decimal import MAX_EMAX, MIN_EMIN, ROUND_FLOOR, Context, Decimal, localcontext
 
-from tinygrad221.textbook.formulas.expressions import LONG_DIGITS, SHUT, Expression, Values
+from tinygrad221.textbook.formulas.expressions import LONG_DIGITS, Expression, Values
 from tinygrad221.textbook.formulas.functions import complete
 
 DIGITS = 34
@@ -18,10 +18,25 @@ _LONG = Context(prec=LONG_DIGITS, Emax=MAX_EMAX, Emin=MIN_EMIN, traps=[])
 _NOISE = DIGITS - 3  # so many orders of magnitude below its terms, a result is rounding error
 
 
+class _Shut(Decimal):
+    """The 0 of a comparison that is false, which shuts a path: it stays 0 even times infinity.
+
+    No other zero does. That is the policy of docs/engine.md, which the engine follows too.
+    """
+
+    def __mul__(self, other: object) -> Decimal:
+        return self
+
+    __rmul__ = __truediv__ = __mul__
+
+
+_TRUE, _FALSE = Decimal(1), _Shut(0)
+
+
 def _sum(terms: Sequence[Decimal]) -> Decimal:
     result = sum(terms[1:], terms[0])
     if not result:
-        return SHUT if all(term is SHUT for term in terms) else result
+        return _FALSE if all(term is _FALSE for term in terms) else result
     if result.adjusted() < terms[-1].adjusted() - _NOISE and terms[-1] and result.is_finite():
         return result if any(+term != term for term in terms) else Decimal(0)
     return result
@@ -101,8 +116,8 @@ DECIMAL = complete(
         "max": max,
         "min": min,
         "floor": _floor,
-        ">": lambda a, b: Decimal(1) if a > b else SHUT,
-        ">=": lambda a, b: Decimal(1) if a >= b else SHUT,
+        ">": lambda a, b: _TRUE if a > b else _FALSE,
+        ">=": lambda a, b: _TRUE if a >= b else _FALSE,
         # These have a definition or a name in mpmath too, but that would lose digits or zeros.
         "sin": functools.partial(_wave, "sin"),
         "cos": functools.partial(_wave, "cos"),

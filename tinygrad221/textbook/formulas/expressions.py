@@ -81,7 +81,7 @@ class Constant(Expression):
 
     def __init__(self, value: Decimal | int, symbol: str = "") -> None:
         _set(self, "parts", ())
-        _set(self, "value", value if value is SHUT else Decimal(value))
+        _set(self, "value", Decimal(value))
         _set(self, "symbol", symbol)
 
     def evaluate(self, values: Values, arithmetic: Arithmetic) -> Any:
@@ -175,21 +175,7 @@ class Call(Expression):
         return arithmetic[self.function](*[x.evaluate(values, arithmetic) for x in self.parts])
 
 
-class _Shut(Decimal):
-    """The 0 of a comparison that is false, which shuts a path: it stays 0 even times infinity.
-
-    No other zero does. That is the policy of docs/engine.md, which the engine follows too.
-    """
-
-    def __mul__(self, other: object) -> Decimal:
-        return self
-
-    __rmul__ = __truediv__ = __mul__
-
-
-SHUT = _Shut(0)
 ZERO, ONE = Constant(0), Constant(1)
-FLAT = Constant(SHUT)  # the slope on either side of a jump
 PI = Constant(Decimal("3.141592653589793238462643383279503"), "pi")
 E = Constant(Decimal("2.718281828459045235360287471352662"), "e")
 

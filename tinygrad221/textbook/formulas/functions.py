@@ -15,9 +15,9 @@ from typing import Any
 from tinygrad221.conventions import LEAK
 from tinygrad221.text.numerals import to_decimal
 from tinygrad221.textbook.formulas.expressions import (
-    FLAT,
     ONE,
     PI,
+    ZERO,
     Arithmetic,
     Complement,
     Expression,
@@ -118,7 +118,7 @@ asinh = Function("asinh", lambda y, x: [1 / sqrt(x**2 + 1)], also="arcsinh")
 acosh = Function("acosh", lambda y, x: [1 / sqrt(x**2 - 1)], also="arccosh", breaks=(1,))
 atanh = Function("atanh", lambda y, x: [1 / (1 - x**2)], also="arctanh", breaks=(-1, 1))
 erf = Function("erf", lambda y, x: [2 * exp(-(x**2)) / sqrt(PI)])
-sigmoid = Function("sigmoid", lambda y, x: [y * Complement((ONE, -y), x)], also="σ",
+sigmoid = Function("sigmoid", lambda y, x: [y * Complement((ONE, -y), x)], also="σ expit",
                    means=lambda x: exp(x) / (exp(x) + 1), latex=r"\sigma\left({}\right)")
 softplus = Function("softplus", lambda y, x: [sigmoid(x)], means=lambda x: ln(1 + exp(x)))
 
@@ -140,14 +140,14 @@ clip = Function("clip",
                 means=lambda x, low, high: minimum(maximum(x, low), high))
 
 # Jumps
-sign = Function("sign", lambda y, x: [FLAT], means=lambda x: above(x, 0) - above(0, x),
+sign = Function("sign", lambda y, x: [ZERO], means=lambda x: above(x, 0) - above(0, x),
                 jump=lambda x: x)
-mod = Function("mod", lambda y, a, b: [ONE, -floor(a / b)], means=lambda a, b: a - b * floor(a / b),
-               jump=lambda a, b: mod(a, b))
-floor = Function("floor", lambda y, x: [FLAT], typed=False,
+mod = Function("mod", lambda y, a, b: [ONE, -floor(a / b)], also="remainder",
+               means=lambda a, b: a - b * floor(a / b), jump=lambda a, b: mod(a, b))
+floor = Function("floor", lambda y, x: [ZERO], typed=False,
                  latex=r"\left\lfloor {}\right\rfloor ")
-above = Function(">", lambda y, a, b: [FLAT, FLAT], jump=lambda a, b: a - b, typed=False,
+above = Function(">", lambda y, a, b: [ZERO, ZERO], jump=lambda a, b: a - b, typed=False,
                  text="[{} > {}]", latex=r"\left[{} > {}\right]")
-at_least = Function(">=", lambda y, a, b: [FLAT, FLAT], jump=lambda a, b: a - b, typed=False,
+at_least = Function(">=", lambda y, a, b: [ZERO, ZERO], jump=lambda a, b: a - b, typed=False,
                     text="[{} >= {}]", latex=r"\left[{} \geq {}\right]")
 # fmt: on
