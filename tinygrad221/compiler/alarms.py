@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from tinygrad221 import maths, rules
 from tinygrad221.compiler.memory import View
-from tinygrad221.compiler.programs import Program
+from tinygrad221.compiler.programs import MachineProgram
 from tinygrad221.engine import Value
 from tinygrad221.recording import graph
 
@@ -28,7 +28,7 @@ def may_raise(node: Value) -> bool:
     return rule not in _NEVER_RAISE and not isinstance(rule, rules.PowerDerivative)
 
 
-def risks_in(program: Program, seen: Sequence[Value] = ()) -> list[Value]:
+def risks_in(program: MachineProgram, seen: Sequence[Value] = ()) -> list[Value]:
     """The nodes to look at. Those in `seen` are checked anyway, and answer for many others."""
     nodes = [node for found in program.bundles for node in found.nodes]
     covered = set(seen)
@@ -39,7 +39,7 @@ def risks_in(program: Program, seen: Sequence[Value] = ()) -> list[Value]:
 
 
 def sound_alarm(
-    program: Program, risks: Sequence[Value], target: View, start: View | float
+    program: MachineProgram, risks: Sequence[Value], target: View, start: View | float
 ) -> None:
     """Emit `target = start + Σ 0 × risk`, which is NaN if any of them is not finite."""
     if risks:

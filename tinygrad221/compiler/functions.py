@@ -14,7 +14,7 @@ from tinygrad221.compiler.arguments import is_number, numbers_in, shape_of, with
 from tinygrad221.compiler.assembly import MEMORY
 from tinygrad221.compiler.captures import Captures
 from tinygrad221.compiler.memory import Floats
-from tinygrad221.compiler.programs import Program
+from tinygrad221.compiler.programs import MachineProgram
 from tinygrad221.compiler.tapes import Tape
 from tinygrad221.compiler.tracing import trace
 from tinygrad221.derivatives import transforms
@@ -71,7 +71,7 @@ class _Machine:
     def __init__(self, tape: Tape, inputs: Sequence[Value], count: int) -> None:
         """The first `count` outputs are answers. The rest are computed only for their errors."""
         outputs, leaves = tape.replay(inputs)
-        program = Program(outputs, inputs)
+        program = MachineProgram(outputs, inputs)
         self.answers = program.memory.reserve(count + 1)
         with program.code.function("run", MEMORY):
             program.forward()

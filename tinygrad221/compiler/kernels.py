@@ -24,7 +24,7 @@ _BUSY = 8  # independent sums that keep a CPU's adders from waiting
 _UNROLLED = 48  # instructions in a loop's body, beyond which repeating it gains nothing
 
 
-class Place(NamedTuple):
+class Stretch(NamedTuple):
     """Along one axis: `width` neighbours, from a loop's counter (if any) plus an offset."""
 
     counter: str | None
@@ -32,7 +32,7 @@ class Place(NamedTuple):
     width: int
 
 
-Point: TypeAlias = dict[int, Place]  # by axis
+Point: TypeAlias = dict[int, Stretch]  # by axis
 
 
 def _factors(term: Number) -> Sequence[Number]:
@@ -157,20 +157,20 @@ class Kernel:
         if not axes:
             yield [{}]
             return
-        for places in self._places(axes[0], blocks[0]):
+        for places in self._stretches(axes[0], blocks[0]):
             for points in self._sweep(axes[1:], blocks[1:]):
                 self.known = {}
                 yield [{axes[0]: p} | point for p, point in itertools.product(places, points)]
 
-    def _places(self, axis: int, block: int) -> Iterator[list[Place]]:
+    def _stretches(self, axis: int, block: int) -> Iterator[list[Stretch]]:
         size, width = self.shape[axis], self.lanes if axis == self.along else 1
         step, done = block * width, 0
         if size > step + width:
             done = size - size % step
             with self.code.loop(0, done, step) as index:
-                yield [Place(index, offset, width) for offset in range(0, step, width)]
+                yield [Stretch(index, offset, width) for offset in range(0, step, width)]
         if done < size:
-            yield [Place(None, k, min(width, size - k)) for k in range(done, size, width)]
+            yield [Stretch(None, k, min(width, size - k)) for k in range(done, size, width)]
 
     # Emitting a loop's body
 
@@ -226,7 +226,7 @@ class Kernel:
     def _address(self, view: View, point: Point) -> str:
         if not view.is_listed:
             return self._step(view.base, view.start, view, point)
-        entry = self._step("%memory", view.start, view, point | {ROW: Place(None, 0, 1)})
+        entry = self._step("%memory", view.start, view, point | {ROW: Stretch(None, 0, 1)})
         first = self.code.element(view.base, self.code.let(f"load i64, ptr {entry}"))
         return self._step(first, 0, view, {ROW: point[ROW]} if ROW in point else {})
 

@@ -37,7 +37,7 @@ class _Step(NamedTuple):
     steep: bool  # a slope may be infinite. Guarding every slope would halve the speed
 
 
-class Program:
+class MachineProgram:
     """A graph laid out in memory, to be computed for `rows` rows of `inputs` at once.
 
     `leaves` are the other nodes that it starts from, in the order of their addresses. Those that

@@ -11,7 +11,7 @@ import numpy as np
 from tinygrad221.compiler.alarms import risks_in, sound_alarm
 from tinygrad221.compiler.assembly import MEMORY
 from tinygrad221.compiler.memory import Floats
-from tinygrad221.compiler.programs import Program
+from tinygrad221.compiler.programs import MachineProgram
 from tinygrad221.compiler.tracing import trace
 from tinygrad221.derivatives.trees import flatten
 from tinygrad221.engine import Value
@@ -38,7 +38,7 @@ def apply_to_rows(model: Callable[[Any], Any], X: Any) -> Floats:
     outputs, count = flatten(run.result), len(table)
     wanted = [*outputs, *run.unused_risks(captures.values)]
     rows = tile_rows(SHORT_TILE, [x for x in wanted if isinstance(x, Value)])
-    program = Program(wanted, run.inputs, rows, given=captures.values)
+    program = MachineProgram(wanted, run.inputs, rows, given=captures.values)
     risks = risks_in(program)
     compute = _compile_rows(program, run.inputs, len(outputs), risks)
     answers, alarms = np.empty((count, *np.shape(run.result))), np.empty(count if risks else 0)
@@ -59,7 +59,7 @@ def apply_to_rows(model: Callable[[Any], Any], X: Any) -> Floats:
 
 
 def _compile_rows(
-    program: Program, inputs: list[Value], width: int, risks: list[Value]
+    program: MachineProgram, inputs: list[Value], width: int, risks: list[Value]
 ) -> Callable[..., None]:
     """For each row: the first `width` outputs, and an alarm, if there are any `risks`."""
     code, rows = program.code, program.rows

@@ -10,7 +10,7 @@ from tinygrad221.compiler.alarms import risks_in, sound_alarm
 from tinygrad221.compiler.assembly import MEMORY
 from tinygrad221.compiler.functions import remember
 from tinygrad221.compiler.memory import View
-from tinygrad221.compiler.programs import Program
+from tinygrad221.compiler.programs import MachineProgram
 from tinygrad221.compiler.tapes import Tape
 from tinygrad221.compiler.tracers import Tracer
 from tinygrad221.optim import SGD, Adam, Optimizer
@@ -54,7 +54,7 @@ class Steps:
         self.share = math.ceil(batch / 2) if is_shared else batch
         inputs = [*objective.inputs, *objective.targets]
         rows = tile_rows(self.share, [objective.loss])
-        self.program = program = Program(
+        self.program = program = MachineProgram(
             [objective.loss], inputs, rows, optimizer.parameters, objective.given
         )
         self.code = program.code

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from tinygrad221.compiler import assembly
 from tinygrad221.compiler.assembly import Assembly, vector
 from tinygrad221.compiler.memory import UNIT, Floats, View
-from tinygrad221.compiler.programs import Program
+from tinygrad221.compiler.programs import MachineProgram
 from tinygrad221.engine import Value
 from tinygrad221.recording import graph
 
@@ -30,13 +30,13 @@ def work_per_row(outputs: Sequence[Value]) -> int:
     return 1 + sum(12 + len(graph.inputs(node)) // 2 for node in graph.inner_nodes(*outputs))
 
 
-def table_row(program: Program, table: str, row: str, width: int) -> View:
+def table_row(program: MachineProgram, table: str, row: str, width: int) -> View:
     """One row of the array that the pointer `table` leads to."""
     start = program.code.element(table, program.code.let(f"mul nsw i64 {row}, {width}"))
     return program.view(range(width), base=start)
 
 
-def tile_row(program: Program, addresses: Sequence[int], row: str) -> View:
+def tile_row(program: MachineProgram, addresses: Sequence[int], row: str) -> View:
     """One row of the tile."""
     return program.view(addresses, base=program.code.element("%memory", row))
 
@@ -48,7 +48,7 @@ def row_or_last(code: Assembly, start: str, position: str) -> str:
 
 
 def load_tile(
-    program: Program, table: str, nodes: list[Value], row_at: Callable[[str], str]
+    program: MachineProgram, table: str, nodes: list[Value], row_at: Callable[[str], str]
 ) -> None:
     """Fill the nodes' tile from a table. `row_at` says which row goes in each of its positions."""
     code, addresses = program.code, program.addresses_of(nodes)
@@ -88,7 +88,7 @@ def _transpose(
         code.do(f"store {vector(side)} {name}, ptr {code.element(first, k * spacing)}, align 8")
 
 
-def start_memory(program: Program) -> Floats:
+def start_memory(program: MachineProgram) -> Floats:
     memory = program.memory.create()
     memory[program.addresses_of(program.leaves)] = [leaf.data for leaf in program.leaves]
     return memory
