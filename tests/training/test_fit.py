@@ -213,6 +213,9 @@ def learn(model, weights, y, loss):
 PROBABILITIES = {
     "mean": lambda a, b: (a.sigmoid() + b.sigmoid()) / 2,
     "tanh": lambda a, b: (a.tanh() + 1) / 2,
+    "probit": lambda a, b: (1 + (a / 2**0.5).erf()) / 2,
+    "arctangent": lambda a, b: a.atan() / math.pi + 0.5,
+    "log-log": lambda a, b: -(-a.exp()).expm1(),
     "written out": lambda a, b: 1 / (1 + (-a).exp()),
     "power": lambda a, b: ((-a).exp() + 1) ** -1,
     "share": lambda a, b: (e := a.exp()) / (1 + e),

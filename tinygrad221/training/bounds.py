@@ -17,6 +17,7 @@ _RANGES = {maths.sin.rule: (-1, 1), maths.cos.rule: (-1, 1)}
 _RISING = {
     rules.identity, rules.add, rules.relu, maths.exp.rule, maths.sqrt.rule, maths.tanh.rule,
     maths.sigmoid.rule, maths.softplus.rule, maths.maximum.rule, maths.minimum.rule,
+    maths.erf.rule, maths.atan.rule, maths.expm1.rule,
 }  # fmt: skip
 
 
