@@ -90,7 +90,7 @@ def bytes_per_node(library, nodes=20_000):
 
 
 def run() -> None:
-    race("a 28-node expression", expression, target=5, calls=2000)
+    race("a 28-node expression", expression, calls=2000)
     for shape, rows in ((2, 16, 16, 1), 100), ((2, 16, 16, 1), 10), ((30, 9, 4), 40):
         work = f"own loops, {'-'.join(map(str, shape))}, {rows} rows"
         race(

@@ -3,6 +3,7 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
+from tinygrad221 import recording  # noqa: F401, which completes `Value`
 from tinygrad221.derivatives.faults import first_non_finite
 from tinygrad221.derivatives.primitives import primitive
 from tinygrad221.derivatives.transforms import grad, hessian, jacobian, jvp, value_and_grad

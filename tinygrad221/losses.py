@@ -6,13 +6,12 @@ from collections.abc import Iterable, Sequence
 
 from tinygrad221 import maths, rules
 from tinygrad221.conventions import LEAK, LOSSES, require_choice
-from tinygrad221.engine import Value, _binary, dot, record
+from tinygrad221.engine import Operation, Value, dot, record
 from tinygrad221.maths import Number, is_symbolic
-from tinygrad221.recording.graph import Operation
 
 _SHIFT = Operation("shift", rules.shift)
 # log × target. A class that is not the target costs nothing, even if its probability is 0.
-_weighed = _binary("*", maths.quiet_product.rule)
+_weighed = functools.partial(record, Operation("*", maths.quiet_product.rule))
 
 
 def total(terms: Iterable[Value]) -> Value:
@@ -24,7 +23,8 @@ def activate(activation: str, z: Value, slope: Number = LEAK) -> Value:
     """One neuron's activation. Softmax needs the whole layer, so it leaves z as it is."""
     if activation in ("linear", "softmax"):
         return z
-    return z.leaky_relu(slope) if activation == "leaky-relu" else getattr(z, activation)()
+    a: Value = z.leaky_relu(slope) if activation == "leaky-relu" else getattr(z, activation)()
+    return a
 
 
 def _shifted(logits: Sequence[Value]) -> list[Value]:

@@ -58,6 +58,10 @@ class Function:
         return (y, *slopes) if isinstance(slopes, tuple) else (y, slopes)
 
     @property
+    def arity(self) -> int:
+        return self.slopes.__code__.co_argcount - 1
+
+    @property
     def is_in_c(self) -> bool:
         return self.value is getattr(math, self.name, None)
 
@@ -245,18 +249,7 @@ _declared()
 # shut gate, such as an inactive ReLU, is left out of that sum, however steep its other slopes.
 # No other zero is special: 0 × inf is NaN, because the true answer could be any number.
 
-
-class _Shut(int):
-    """The slope of a shut gate, and the gradient of a node that no open path reaches. It is 0."""
-
-    def __mul__(self, other: object) -> int:
-        return 0
-
-    def __reduce__(self) -> str:
-        return "SHUT"  # a copy is the same object
-
-
-SHUT = _Shut()
+SHUT = None  # the slope of a shut gate: not 0, but none at all
 
 
 @dataclass(frozen=True)
@@ -273,7 +266,7 @@ class Gate:
 
 
 def above(x: Number, limit: Number) -> Number:
-    """A gate that is open where x > limit. `gate * number` lets the number through, or not."""
+    """A gate that is open where x > limit."""
     if type(x) in PLAIN and type(limit) in PLAIN:
         return SHUT if x <= limit else 1
     return Gate(x, limit, open_above=True)
@@ -284,6 +277,11 @@ def at_most(x: Number, limit: Number) -> Number:
     if type(x) in PLAIN and type(limit) in PLAIN:
         return 1 if x <= limit else SHUT
     return Gate(x, limit, open_above=False)
+
+
+def through(gate: Number, number: Number) -> Number:
+    """The number if the gate is open, and otherwise 0."""
+    return 0 if gate is SHUT else gate * number
 
 
 def as_number(data: Any) -> Number | None:

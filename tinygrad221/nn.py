@@ -8,10 +8,9 @@ from typing import Any, NamedTuple, Self
 
 from tinygrad221 import conventions
 from tinygrad221.conventions import ACTIVATIONS, LEAK, Unit, require_choice, require_pairing
-from tinygrad221.engine import Value, dot
+from tinygrad221.engine import Value, dot, zero_grad
 from tinygrad221.losses import activate, loss_of, softmax
 from tinygrad221.maths import Number
-from tinygrad221.recording.graph import UNSET
 
 
 class _Replaceable:
@@ -42,8 +41,7 @@ class Module:
         return len(self.parameters())
 
     def zero_grad(self) -> None:
-        for parameter in self.parameters():
-            parameter.grad = UNSET
+        zero_grad(self.parameters())
 
 
 class Neuron(Module):

@@ -8,10 +8,9 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable
 
 from tinygrad221 import maths
-from tinygrad221.engine import Value
+from tinygrad221.engine import Value, zero_grad
 from tinygrad221.errors import InputError
 from tinygrad221.maths import Number, as_number, is_finite
-from tinygrad221.recording.graph import UNSET
 
 
 class NotFiniteError(InputError, FloatingPointError):
@@ -32,8 +31,7 @@ class Optimizer(ABC):
         self.state: list[list[Number]] = [[0] * remembers for _ in self.parameters]
 
     def zero_grad(self) -> None:
-        for parameter in self.parameters:
-            parameter.grad = UNSET
+        zero_grad(self.parameters)
 
     def step(self) -> None:
         """Move every parameter or, if any would stop being finite, raise and move none."""

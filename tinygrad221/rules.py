@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from typing import TypeAlias
 
 from tinygrad221 import maths
-from tinygrad221.maths import PLAIN, SHUT, Number, above, at_most
+from tinygrad221.maths import PLAIN, SHUT, Number, above, at_most, through
 
 Result: TypeAlias = tuple[Number, ...]
 Rule: TypeAlias = Callable[..., Result]
@@ -63,11 +63,11 @@ def relu(x: Number) -> Result:
 
 def leaky_relu(x: Number, leak: Number) -> Result:
     slope = maths.if_at_most(x, 0, leak, 1)
-    return slope * x, slope, at_most(x, 0) * x
+    return slope * x, slope, through(at_most(x, 0), x)
 
 
 def absolute(x: Number) -> Result:
-    return abs(x), above(x, 0) * 1 - above(0, x) * 1
+    return abs(x), through(above(x, 0), 1) - through(above(0, x), 1)
 
 
 def dot(*operands: Number) -> Result:

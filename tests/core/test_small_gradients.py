@@ -1,5 +1,6 @@
 """Derivatives that are tiny, or a limit, against mpmath and SymPy. Every digit counts."""
 
+import dataclasses
 import itertools
 import math
 
@@ -78,7 +79,7 @@ def test_the_formulas_keep_it_too(logit):
 
 
 def test_compare_notices_if_it_is_lost(monkeypatch):
-    lossy = _SHIFT._replace(rule=lambda *z: (rules.shift(*z)[0], SHUT, SHUT))
+    lossy = dataclasses.replace(_SHIFT, rule=lambda *z: (rules.shift(*z)[0], SHUT, SHUT))
     monkeypatch.setattr("tinygrad221.losses._SHIFT", lossy)
     assert compare(saturated(40.0), [1], [1, 0], "cross-entropy")["delta_o1"].verdict == "DISAGREE"
 

@@ -6,10 +6,9 @@ from dataclasses import dataclass, field
 from typing import TypeAlias
 
 from tinygrad221 import rules
-from tinygrad221.engine import Value, record
+from tinygrad221.engine import Operation, Value, record
 from tinygrad221.maths import Number
 from tinygrad221.recording import graph
-from tinygrad221.recording.graph import Operation
 from tinygrad221.rules import Rule
 
 Operand: TypeAlias = Sequence[Value | Number]  # one, or all the weights or inputs of a `dot`

@@ -19,7 +19,8 @@ from tinygrad221.compiler.tapes import Tape
 from tinygrad221.compiler.tracing import trace
 from tinygrad221.derivatives import transforms
 from tinygrad221.derivatives.trees import Tree, flatten, is_array
-from tinygrad221.engine import Value, compiling
+from tinygrad221.engine import Value
+from tinygrad221.recording.guards import compiling
 
 MAX_VERSIONS = 64  # of one function, one for each shape of arguments
 

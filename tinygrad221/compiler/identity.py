@@ -5,10 +5,10 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
-from tinygrad221 import engine
 from tinygrad221.compiler.holders import is_installed, is_library, is_ours
-from tinygrad221.engine import Value, compiling
+from tinygrad221.engine import Value
 from tinygrad221.recording import arrays, graph
+from tinygrad221.recording.guards import compiling, refuse
 
 
 def _not_for_users(method: Callable[..., Any]) -> Callable[..., Any]:
@@ -17,7 +17,7 @@ def _not_for_users(method: Callable[..., Any]) -> Callable[..., Any]:
     def checked(*texts: object) -> Any:
         caller = sys._getframe(1).f_globals
         if compiling.get() and not (is_library(caller.get("__name__")) or is_installed(caller)):
-            engine._refuse("Comparing a number's text or looking it up, which is branching,")
+            refuse("Comparing a number's text or looking it up, which is branching,")
         return method(*texts)
 
     return checked
@@ -45,7 +45,7 @@ def without_identity(inputs: Sequence[Value]) -> Iterator[None]:
             if isinstance(x, Value) and numbers.issuperset(
                 id(node) for node in graph.nodes(x) if not graph.inputs(node)
             ):
-                engine._refuse(what)
+                refuse(what)
 
     def checked_hash(self: Value) -> Any:
         require_node("Looking a number up in a dict or a set, which is branching,", self)

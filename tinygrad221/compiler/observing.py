@@ -16,10 +16,12 @@ from tinygrad221 import engine
 from tinygrad221.compiler.bytecode import Code
 from tinygrad221.compiler.holders import is_installed, is_library, is_ours
 from tinygrad221.compiler.identity import without_identity
-from tinygrad221.engine import Value, compiling
+from tinygrad221.engine import Value
+from tinygrad221.recording import copying
+from tinygrad221.recording.guards import compiling, refuse
 
 _RANDOM = "draws a random number"
-_SHOWING = "Value.__repr__", "Value.__format__", "_not_for_users.", "without_identity."
+_SHOWING = "Value.__repr__", "__format__", "_not_for_users.", "without_identity."
 _WRITING = {kind + detail for kind in "wax" for detail in ("", "b", "t", "+")}
 _CALENDARS = "datetime.now", "datetime.utcnow", "datetime.today", "date.today"
 
@@ -91,13 +93,13 @@ class Observer:
             self._printing = frame
         elif not is_library(scope.get("__name__")):
             self._ran[id(code), id(scope)] = code, scope
-        elif code is engine._undefined.__code__ or code is engine._refuse.__code__:
+        elif code is engine._undefined.__code__ or code is refuse.__code__:
             self.met_error = True
         elif code is random.Random.seed.__code__ and frame.f_locals["a"] is None:
             self.outside = _RANDOM
         elif _hands_over(frame) and frame.f_back and self._is_users(frame.f_back.f_globals):
             self.outside = "works in another thread or process, where no branch can be seen"
-        elif code is Value.__setstate__.__code__:
+        elif code is copying.restore.__code__:
             self.copies.append(_first_argument(frame))
         elif code.co_qualname in ("Value.__repr__", "singledispatch.<locals>.dispatch"):
             self.saw_a_type = True

@@ -213,7 +213,7 @@ def _may_be_steep(found: Bundle) -> bool:
     if not all(is_finite(sum(graph.slopes(node) or ())) for node in found.nodes):
         return True
     if found.rule is rules.fixed_power:
-        return graph.operands(found.nodes[0])[1] % 1 != 0
+        return bool(graph.operands(found.nodes[0])[1] % 1)
     is_operator = found.rule.__module__ == rules.__name__ and found.rule is not rules.power
     return not is_operator and found.rule not in _GENTLE
 

@@ -5,10 +5,9 @@ from typing import NamedTuple
 
 from tinygrad221 import maths, rules
 from tinygrad221.compiler.bundles import needed, rule_of
-from tinygrad221.engine import Value, record
+from tinygrad221.engine import Operation, Value, record
 from tinygrad221.maths import Number
 from tinygrad221.recording import graph
-from tinygrad221.recording.graph import Operation
 
 
 class Entry(NamedTuple):
@@ -80,7 +79,7 @@ class Tape:
             return [nodes[k] if k >= 0 else leaves[~k] for k in positions]
 
         for operation, operands in self.steps:
-            nodes.append(record(operation._replace(reflected=False), *find(operands)))
+            nodes.append(record(operation, *find(operands)))
         return find(self.outputs), leaves
 
 

@@ -5,7 +5,7 @@ from typing import Literal
 
 from tinygrad221.derivatives import sweeps
 from tinygrad221.engine import Value, written_call
-from tinygrad221.maths import SHUT, Number, is_finite
+from tinygrad221.maths import Number, is_finite
 from tinygrad221.recording import graph
 
 
@@ -33,14 +33,13 @@ def first_non_finite(root: Value) -> Fault | None:
     grads = dict(zip(nodes, sweeps.gradients(root, nodes), strict=True))
     harmful = {x for x in nodes if not graph.inputs(x) and not is_finite(grads[x])}
     for node in nodes:  # those from which such a gradient goes on to a leaf
-        if not is_finite(grads[node]) and any(x in harmful for x, _ in _open_edges(node)):
+        if not is_finite(grads[node]) and any(x in harmful for x, _ in sweeps.open_edges(node)):
             harmful.add(node)
     first = next((node for node in reversed(nodes) if node in harmful), None)
     if first is None:
         return None
-    readers = (node for node in reversed(nodes) if grads[node] is not SHUT)
-    for reader in readers:
-        for source, slope in _open_edges(reader):
+    for reader in filter(sweeps.reached(root).__contains__, reversed(nodes)):
+        for source, slope in sweeps.open_edges(reader):
             if source is first and not is_finite(slope):
                 if not is_finite(reader.data):  # it began on the way forward after all
                     return _first_value(reader)
@@ -55,10 +54,6 @@ def _first_value(node: Value) -> Fault:
     given = not all(map(is_finite, graph.operands(node) or [node.data]))
     cause = "that number was given" if given else "it came from finite numbers"
     return Fault(node, "value", node.data, cause)
-
-
-def _open_edges(node: Value) -> sweeps.Edges:
-    return [edge for edge in sweeps.edges(node) if edge[1] is not SHUT]
 
 
 def _named(node: Value) -> str:

@@ -5,9 +5,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from tinygrad221.derivatives.trees import flatten, is_array, rebuild
-from tinygrad221.engine import Value, record
+from tinygrad221.engine import Operation, Value, record
 from tinygrad221.maths import Number, as_number
-from tinygrad221.recording.graph import Operation
 from tinygrad221.rules import Result
 
 

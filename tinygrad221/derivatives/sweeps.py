@@ -10,28 +10,28 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, TypeAlias
 
-from tinygrad221.engine import Value, compiling
+from tinygrad221.engine import Value, topological_order, zero_grad
 from tinygrad221.maths import PLAIN, SHUT, Gate, Number, above
 from tinygrad221.recording import graph
+from tinygrad221.recording.guards import compiling
 
 Edges: TypeAlias = list[tuple[Value, Number]]  # a node's inputs, each with the slope toward it
 
 
 @contextmanager
 def _borrowed_grads(nodes: Sequence[Value]) -> Iterator[None]:
-    saved = [node.grad for node in nodes]
+    saved = [(node.grad, node._reached) for node in nodes]
     try:
-        for node in nodes:
-            node.grad = SHUT
+        zero_grad(nodes)
         yield
     finally:
-        for node, grad in zip(nodes, saved, strict=True):
-            node.grad = grad
+        for node, before in zip(nodes, saved, strict=True):
+            node.grad, node._reached = before
 
 
 def gradients(root: Value, nodes: Sequence[Value]) -> list[Number]:
     """What a fresh `root.backward()` would put in the `grad` of each of `nodes`."""
-    with _borrowed_grads([*graph.nodes(root), *nodes]):
+    with _borrowed_grads([*topological_order(root), *nodes]):
         root.backward()
         return [node.grad for node in nodes]
 
@@ -47,21 +47,37 @@ def edges(node: Value) -> Edges:
         return [(source, source.grad) for source in dict.fromkeys(inputs)]
 
 
+def open_edges(node: Value) -> Edges:
+    """`edges`, without the shut gates."""
+    if node._operation.rule is None:
+        return edges(node)
+    pairs = zip(graph.operands(node), graph.operand_slopes(node), strict=True)
+    return [edge for edge in pairs if edge[1] is not SHUT]
+
+
+def reached(root: Value) -> set[Value]:
+    """The nodes to which a path from `root` is open."""
+    found = {root}
+    for node in reversed(topological_order(root)):
+        if node in found:
+            found.update(source for source, _ in open_edges(node))
+    return found
+
+
 def recorded_edges(node: Value) -> Edges:
-    """`edges`, with slopes that are nodes themselves."""
+    """`open_edges`, with slopes that are nodes themselves."""
     rule, operands = node._operation.rule, graph.operands(node)
     if rule is None:
         raise TypeError(
             f"The operation {node._op!r} has only a _backward closure, which gives a first "
             "derivative and no more. Declare it with primitive() to nest or compile it."
         )
-    pairs = zip(operands, rule(*operands)[1:], strict=True)
-    found = [(source, slope) for source, slope in pairs if isinstance(source, Value)]
-    if compiling.get() or not any(isinstance(slope, Gate) for _, slope in found):
-        return found
-    # Only compiled code has to wait and see whether a gate is open. Here the forward pass knows.
-    both = zip(found, edges(node), strict=True)
-    return [known if isinstance(edge[1], Gate) else edge for edge, known in both]
+    slopes = rule(*operands)[1:]
+    if not compiling.get():  # only compiled code has to wait and see whether a gate is open
+        known = zip(slopes, graph.operand_slopes(node), strict=True)
+        slopes = tuple([gate if isinstance(slope, Gate) else slope for slope, gate in known])
+    pairs = zip(operands, slopes, strict=True)
+    return [(x, slope) for x, slope in pairs if isinstance(x, Value) and slope is not SHUT]
 
 
 def dependents(
@@ -69,7 +85,7 @@ def dependents(
 ) -> dict[Value, Edges]:
     """The nodes between `variables` and `roots`, in order, with their edges within that part."""
     found: dict[Value, Edges] = {variable: [] for variable in variables}
-    for node in graph.inner_nodes(*roots):
+    for node in topological_order(*roots):
         if node not in found and any(source in found for source in graph.inputs(node)):
             found[node] = [edge for edge in edges_of(node) if edge[0] in found]
     return found

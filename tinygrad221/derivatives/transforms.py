@@ -9,9 +9,9 @@ from typing import Any, NamedTuple, TypeAlias
 from tinygrad221 import rules
 from tinygrad221.derivatives import sweeps
 from tinygrad221.derivatives.trees import Tree, arranged_like, describe, flatten, is_array, rebuild
-from tinygrad221.engine import Value, compiling, record
+from tinygrad221.engine import Operation, Value, record
 from tinygrad221.maths import SHUT, Number, above, as_number, if_at_most
-from tinygrad221.recording.graph import Operation
+from tinygrad221.recording.guards import compiling
 
 Function: TypeAlias = Callable[..., Any]
 Argnums: TypeAlias = int | Sequence[int]
@@ -141,7 +141,7 @@ def jvp(f: Function, primals: Sequence[Tree], tangents: Sequence[Tree]) -> tuple
     if any(isinstance(direction, Value) for direction in directions):
         call = call._replace(nested=True)
     outputs = [_as_value(output) for output in flatten(call.result)]
-    edges_of = sweeps.recorded_edges if call.nested else sweeps.edges
+    edges_of = sweeps.recorded_edges if call.nested else sweeps.open_edges
     part = sweeps.dependents(outputs, call.variables, edges_of)
     rates = _rates(part, dict(zip(call.variables, directions, strict=True)), outputs)
     return (

@@ -1,1 +1,5 @@
-"""What a graph needs beyond `engine`: reading it, copying it, and other libraries' numbers."""
+"""What `Value` has beyond `engine`. Importing each of these modules adds its part."""
+
+from tinygrad221.recording import comparing, copying, fast, guards, micrograd, subclasses
+
+__all__ = ["comparing", "copying", "fast", "guards", "micrograd", "subclasses"]

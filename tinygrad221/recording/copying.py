@@ -4,25 +4,30 @@ Both recurse into a node's inputs, and skip what they have already copied. So ea
 lists its ancestors, oldest first: then no input is ever new, and the recursion stays shallow.
 """
 
-from __future__ import annotations
-
+import weakref
+from contextvars import ContextVar
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from tinygrad221.recording import graph
+from tinygrad221.engine import Value, extend, topological_order
 
-if TYPE_CHECKING:
-    from tinygrad221.engine import Value
+
+class _Listed(set[Any]):
+    """The nodes that one copy has listed. Only the copier keeps it alive."""
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return tuple, ()
+
+
+_listed: ContextVar[weakref.ref[_Listed]] = ContextVar("listed")
 
 
 class _CopyStart:
-    """Met once in each copy, since it is then remembered: that is when a new walk begins."""
-
-    time = graph.UNVISITED
+    """Met once in each copy, since it is then remembered: that is when a new list begins."""
 
     def __reduce__(self) -> tuple[Any, ...]:
-        self.time = next(graph.clock)
-        return tuple, ()
+        _listed.set(weakref.ref(listed := _Listed()))
+        return tuple, ([listed],)
 
 
 _START = _CopyStart()
@@ -35,7 +40,7 @@ class _Ancestors:
     node: Value
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return tuple, (graph.inner_nodes(self.node, now=_START.time)[:-1],)
+        return tuple, (topological_order(self.node, seen=_listed.get()())[:-1],)
 
 
 def state_of(node: Value) -> tuple[Any, ...]:
@@ -46,11 +51,12 @@ def state_of(node: Value) -> tuple[Any, ...]:
         )
     state: Any = object.__getstate__(node)
     attributes, slots = state
-    if node._visit != graph.NEVER:
-        slots["_visit"] = graph.UNVISITED  # another process has another clock
     return _START, _Ancestors(node), {**slots, **(attributes or {})}
 
 
 def restore(node: Value, state: tuple[Any, ...]) -> None:
     for name, value in state[-1].items():
         setattr(node, name, value)
+
+
+extend(__getstate__=state_of, __setstate__=restore)

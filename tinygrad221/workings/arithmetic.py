@@ -8,6 +8,7 @@ from fractions import Fraction
 from tinygrad221 import maths
 from tinygrad221.engine import Value
 from tinygrad221.maths import Number
+from tinygrad221.recording import graph
 from tinygrad221.textbook.formulas.expressions import Arithmetic
 from tinygrad221.textbook.formulas.functions import FUNCTIONS, Function
 
@@ -59,7 +60,7 @@ def _sum(terms: list[Number]) -> Number:
     result = terms[0]
     for term in terms[1:]:
         subtracted = isinstance(term, Value) and term._op == "neg" and not term.label
-        result = result - term._first if subtracted else result + term
+        result = result - graph.inputs(term)[0] if subtracted else result + term
     return result
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from tinygrad221.derivatives import sweeps
 from tinygrad221.display.pages import markup
 from tinygrad221.display.pages.assembly import Step, assemble
 from tinygrad221.display.pages.routes import Routes, page_graph
@@ -10,7 +11,7 @@ from tinygrad221.display.pictures.lettering import digits_of
 from tinygrad221.display.pictures.recordings import Recording
 from tinygrad221.display.pictures.style import Options
 from tinygrad221.engine import Value
-from tinygrad221.maths import SHUT, Number
+from tinygrad221.maths import Number
 from tinygrad221.recording import graph
 from tinygrad221.textbook.formulas.expressions import Call
 from tinygrad221.textbook.formulas.printing import FLAT_LATEX, LATEX, Printer
@@ -42,6 +43,7 @@ class _ValuePage:
     def __init__(self, recording: _FreshRecording, drawn: Sequence[Value], digits: int) -> None:
         self.recording, self.drawn, self.digits = recording, drawn, digits
         self.root, self.routes = recording.roots[0], Routes()
+        self.reached = sweeps.reached(self.root)
 
     def _symbol(self, node: Value) -> str:
         return markup.symbol(self.recording.name(node))
@@ -112,10 +114,11 @@ class _ValuePage:
 
     def _path(self, node: Value, reader: Value, slope: Number) -> markup.Path:
         upstream = self.recording.gradient(reader)
+        is_open = reader in self.reached and node in dict(sweeps.open_edges(reader))
         return markup.Path(
             self._gradient_name(reader),
             self._numeral(upstream),
             markup.derivative(self._symbol(reader), self._symbol(node)),
             self._numeral(slope),
-            self._numeral(SHUT if upstream is SHUT else slope * upstream),  # as `backward` does
+            self._numeral(slope * upstream if is_open else 0),  # as `backward` does
         )

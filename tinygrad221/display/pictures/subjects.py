@@ -12,7 +12,6 @@ from tinygrad221.display.pictures.style import Options
 from tinygrad221.engine import Value
 from tinygrad221.errors import InputError
 from tinygrad221.nn import MLP, units_of
-from tinygrad221.recording.graph import UNSET
 from tinygrad221.text.numerals import to_decimal
 from tinygrad221.textbook.problems.networks import Cell, Network
 from tinygrad221.workings.steps import Working
@@ -59,6 +58,6 @@ def network_of_model(net: MLP, options: Options) -> Picture:
         layers.append(cells)
         origins = [unit.name for unit in units]
     values = {name: parameter.data for name, parameter in parameters.items()}
-    computed = any(parameter.grad is not UNSET for parameter in parameters.values())
+    computed = any(p._reached is not None or p.grad != 0 for p in parameters.values())
     gradients = {name: p.grad if computed else None for name, p in parameters.items()}
     return network_picture(layers, Figures(values, gradients), options)

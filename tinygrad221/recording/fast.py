@@ -1,0 +1,106 @@
+"""Fast paths, which make the very node that `record` would, and leave to it all that is unusual.
+
+Each fills in its node itself: a shared helper would cost a call, which is more than the arithmetic.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+from tinygrad221 import maths, rules
+from tinygrad221.engine import Method, Operation, Value, extend
+from tinygrad221.maths import PLAIN
+from tinygrad221.rules import Rule
+
+plain = dict(vars(Value))  # the methods as the engine has them
+_new = object.__new__
+
+
+def _made_by(name: str, *operands: Any) -> tuple[Operation, Any]:
+    operation = plain[name](Value(1.0), *operands)._operation
+    return operation, operation.rule
+
+
+def _unary(name: str, operation: Operation, rule: Rule) -> Callable[[Value], Value]:
+    slow: Callable[[Value], Value] = plain[name]
+
+    def method(self: Value) -> Value:
+        if type(self) is not Value or type(self._number) not in PLAIN:
+            return slow(self)
+        node = _new(Value)
+        try:
+            node._number, node._first_slope = rule(self._number)
+        except (ArithmeticError, ValueError):
+            return slow(self)
+        node._first, node._operation, node.grad = self, operation, 0
+        node._second = node._second_slope = node._rest = node._reached = None
+        return node
+
+    return method
+
+
+def _function(name: str, function: maths.Function) -> Callable[[Value], Value]:
+    value, slope = function.value, function.slopes
+    operation = Operation(function.name, function.rule)
+    return _unary(name, operation, lambda x: (y := value(x), slope(x, y)))
+
+
+def _binary(name: str) -> Method:
+    slow: Method = plain[name]
+    (of_values, rule), (of_constant, constant_rule) = _made_by(name, Value(1.0)), _made_by(name, 1)
+    is_sum, is_product = rule is rules.add, rule is rules.multiply
+
+    def method(self: Value, other: Any) -> Value:
+        if type(self) is not Value:
+            return slow(self, other)
+        node = _new(Value)
+        try:
+            if type(other) is Value:
+                a, b, node._operation = self._number, other._number, of_values
+                if is_sum:  # these two are most of a network, so even their rules are spelt out
+                    node._number, node._first_slope, node._second_slope = a + b, 1, 1
+                elif is_product:
+                    node._number, node._first_slope, node._second_slope = a * b, b, a
+                else:
+                    node._number, node._first_slope, node._second_slope = rule(a, b)
+            elif type(other) in PLAIN:
+                node._number, node._first_slope, _ = constant_rule(self._number, other)
+                node._operation, node._second_slope = of_constant, None
+            else:
+                return slow(self, other)
+        except (ArithmeticError, ValueError):
+            return slow(self, other)
+        node._first, node._second, node.grad = self, other, 0
+        node._rest = node._reached = None
+        return node
+
+    return method
+
+
+def _reflected(name: str) -> Method:
+    """For a constant on the left, as in `2 - x`."""
+    slow: Method = plain[name]
+    operation, rule = _made_by(name, 1)
+
+    def method(self: Value, other: Any) -> Value:
+        if type(self) is not Value or type(other) not in PLAIN:
+            return slow(self, other)
+        node = _new(Value)
+        try:
+            node._number, _, node._second_slope = rule(other, self._number)
+        except (ArithmeticError, ValueError):
+            return slow(self, other)
+        node._first, node._second, node._operation, node.grad = other, self, operation, 0
+        node._first_slope = node._rest = node._reached = None
+        return node
+
+    return method
+
+
+_OPERATORS = "add", "sub", "mul", "truediv", "pow"
+METHODS = {
+    **{f"__{name}__": _binary(f"__{name}__") for name in _OPERATORS},
+    **{f"__r{name}__": _reflected(f"__r{name}__") for name in _OPERATORS},
+    **{name: _unary(name, *_made_by(name)) for name in ("__neg__", "__abs__", "relu")},
+    **{name: _function(name, f) for name, f in maths.FUNCTIONS.items() if f.arity == 1},
+}
+extend(**METHODS)
