@@ -110,7 +110,7 @@ def write_class(path, count, names):
 
 def classes():
     names = [x for x in solve().steps[0] if x.startswith(("z", "a", "y_", "delta", "dL", "L"))]
-    weights = [f"{name}_new" for name in Problem.load("two-two-one").model.start]
+    weights = [f"{name}_new" for name in Problem.load("two-two-one").written.start]
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "class.csv")
         for kind, columns in ("every line", names + weights), ("final weights", weights):

@@ -1,6 +1,5 @@
 """What the parts of a network are called, and which of them go together."""
 
-import re
 from collections.abc import Sequence
 from typing import Literal, NamedTuple, TypeAlias, get_args
 
@@ -40,27 +39,25 @@ class Unit(NamedTuple):
     def delta(self) -> str:
         return f"delta_{self.name}"
 
-    def weight_from(self, source: str) -> str:
-        return f"{'v' if self.is_output else 'w'}_{source}{self.name}"
+
+class Cell(NamedTuple):
+    """One neuron, with the names of all that it reads."""
+
+    unit: Unit
+    activation: str
+    weights: tuple[str, ...]
+    sources: tuple[str, ...]  # what each weight multiplies: x1, or a_h1
+    offset: str | None  # b_h1, b_1 or theta_h1
+    subtracted: bool  # the offset is a threshold, not a bias
 
 
-class Name(NamedTuple):
-    """The parts of a quantity's name: `dL/dw_x1h1`, `change_b_o`, `z_o_new[2]`."""
+class Outline(NamedTuple):
+    """All that a layer's names depend on."""
 
-    stem: str
-    of: str = ""  # it is the derivative of this, toward `stem`
-    change: str = ""  # "change_", or "last_change_" for that of the step before
-    new: str = ""  # "_new"
-    mark: str = ""  # "[2]"
-
-    @classmethod
-    def parse(cls, name: str) -> "Name":
-        pattern = r"(?:d(\w+)/d|((?:last_)?change_))?(.+?)(_new)?(\[\d+\])?"
-        of, change, stem, new, mark = re.findall(f"^{pattern}$", name)[0]
-        return cls(stem, of, change, new, mark)
-
-    def __str__(self) -> str:
-        return f"{f'd{self.of}/d' if self.of else self.change}{self.stem}{self.new}{self.mark}"
+    width: int
+    activation: str
+    offsets: Literal["own", "shared"] | None
+    subtracted: bool = False
 
 
 def numbered(stem: str, count: int) -> list[str]:
@@ -72,13 +69,25 @@ def input_names(count: int) -> list[str]:
     return [f"x{k}" for k in range(1, count + 1)]
 
 
-def units_of(widths: Sequence[int]) -> list[list[Unit]]:
-    """The units of each layer, given how many it has."""
-    layers, hidden = [], 0
-    for layer, width in enumerate(widths[:-1], 1):
-        layers.append([Unit(f"h{hidden + k}", layer) for k in range(1, width + 1)])
+def cells_of(inputs: int, layers: Sequence[Outline]) -> list[list[Cell]]:
+    """The neurons of a network, layer by layer, whether it is an `MLP` or a problem."""
+    cells, hidden = [], 0
+    origins = sources = tuple(input_names(inputs))
+    for number, (width, activation, offsets, subtracted) in enumerate(layers, 1):
+        names = [f"h{hidden + k}" for k in range(1, width + 1)]
+        units = [
+            Unit(x, number) for x in (numbered("o", width) if number == len(layers) else names)
+        ]
+        layer = []
+        for unit in units:
+            weights = tuple(f"{'v' if unit.is_output else 'w'}_{x}{unit.name}" for x in origins)
+            owner = number if offsets == "shared" else unit.name
+            offset = offsets and f"{'theta' if subtracted else 'b'}_{owner}"
+            layer.append(Cell(unit, activation, weights, sources, offset, subtracted))
+        cells.append(layer)
+        origins, sources = tuple(x.name for x in units), tuple(x.a for x in units)
         hidden += width
-    return [*layers, [Unit(name, len(widths)) for name in numbered("o", widths[-1])]]
+    return cells
 
 
 def require_choice(what: str, name: str, choices: Sequence[str]) -> None:

@@ -3,11 +3,19 @@
 from __future__ import annotations
 
 import random
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple, Self
 
 from tinygrad221 import conventions
-from tinygrad221.conventions import ACTIVATIONS, LEAK, Unit, require_choice, require_pairing
+from tinygrad221.conventions import (
+    ACTIVATIONS,
+    LEAK,
+    Cell,
+    Outline,
+    Unit,
+    require_choice,
+    require_pairing,
+)
 from tinygrad221.engine import Value, dot, zero_grad
 from tinygrad221.losses import activate, loss_of, softmax
 from tinygrad221.maths import Number
@@ -182,19 +190,11 @@ class MLP(Module):
 
     @_Replaceable
     def units(self) -> list[list[Unit]]:
-        return units_of(self)
+        return [[cell.unit for cell in cells] for cells in cells_of(self)]
 
     def _name_parameters(self) -> None:
-        sources = conventions.input_names(len(self.layers[0].neurons[0].w))
-        for layer, units in zip(self.layers, units_of(self), strict=True):
-            shared = len(units) > 1 and layer.neurons[0].b is layer.neurons[1].b
-            for neuron, unit in zip(layer.neurons, units, strict=True):
-                for weight, source in zip(neuron.w, sources, strict=True):
-                    mark_parameter(weight, unit.weight_from(source), unit)
-                if neuron.b is not None:
-                    owner = None if shared else unit
-                    mark_parameter(neuron.b, f"b_{unit.layer if shared else unit.name}", owner)
-            sources = [unit.name for unit in units]
+        for name, parameter, unit in wiring_of(self):
+            vars(parameter).update(label=name, _unit=unit)  # by which pictures group a graph
 
     def __call__(self, x: Any) -> Any:
         for layer in self.layers:
@@ -231,8 +231,30 @@ class MLP(Module):
         return f"MLP of {self.layers}"
 
 
-def units_of(net: MLP) -> list[list[Unit]]:
-    return conventions.units_of([len(layer.neurons) for layer in net.layers])
+def cells_of(net: MLP) -> list[list[Cell]]:
+    """Its neurons, by the names that problems and pictures use."""
+    outlines = []
+    for layer in net.layers:
+        first, *others = layer.neurons
+        is_shared = bool(others) and first.b is others[0].b
+        offsets: Any = None if first.b is None else "shared" if is_shared else "own"
+        outlines.append(Outline(len(layer.neurons), str(first.activation), offsets))
+    return conventions.cells_of(len(net.layers[0].neurons[0].w), outlines)
+
+
+def wiring_of(net: MLP) -> Iterator[tuple[str, Value, Unit | None]]:
+    """Each parameter, with its name and its neuron. A shared bias has no neuron."""
+    for layer, cells in zip(net.layers, cells_of(net), strict=True):
+        for neuron, cell in zip(layer.neurons, cells, strict=True):
+            yield from (
+                (name, w, cell.unit) for name, w in zip(cell.weights, neuron.w, strict=True)
+            )
+            if cell.offset and neuron.b is not None:
+                yield (
+                    cell.offset,
+                    neuron.b,
+                    cell.unit if cell.offset.endswith(cell.unit.name) else None,
+                )
 
 
 def is_as_described(layer: Any) -> bool:
@@ -240,11 +262,6 @@ def is_as_described(layer: Any) -> bool:
     return type(layer).__call__ is Layer.__call__ and all(
         kind.__call__ is Neuron.__call__ for kind in set(map(type, layer.neurons))
     )
-
-
-def mark_parameter(parameter: Value, name: str, unit: Unit | None) -> None:
-    """Name a parameter and its neuron (None if shared), by which pictures group the graph."""
-    vars(parameter).update(label=name, _unit=unit)
 
 
 def as_list(x: Any) -> list[Any]:

@@ -152,7 +152,7 @@ def test_the_quiz_hides_a_result_everywhere_until_asked(visit):
 @pytest.mark.parametrize("example", example_names())
 def test_contributions_are_products_and_add_up_to_the_gradient(visit, example):
     page = visit(example, digits=9)
-    opposite = getattr(Problem.load(example).model, "delta_sign", "") == "y - y_hat"
+    opposite = solve(example).working.plan.model.delta_sign < 0
     found = chains(page)
     assert found
     for result, mean, rows in found:

@@ -1,13 +1,13 @@
 import dataclasses
 
 import pytest
-from generated import network_keys
+from generated import formulas, network_keys
 from hypothesis import assume, given, settings
 
 from tinygrad221 import Problem, Value, maths, primitive, prove
 from tinygrad221.errors import InputError
-from tinygrad221.textbook.formulas.expressions import Ref
-from tinygrad221.textbook.witness import deltas
+from tinygrad221.textbook.formulas.functions import FUNCTIONS
+from tinygrad221.textbook.witness import of_networks
 
 
 def test_the_nine_identities():
@@ -20,7 +20,7 @@ def test_the_nine_identities():
 @given(network_keys())
 def test_generated_networks_are_proved(keys):
     problem = Problem(**keys)
-    assume(len(problem.model.start) * len(problem.model.marks) < 16)
+    assume(problem.work < 16)
     assert prove(problem).ok
 
 
@@ -31,9 +31,10 @@ def test_a_kink_of_a_kink(activation):
 
 
 def test_a_wrong_formula_is_not_proved(monkeypatch, command):
-    monkeypatch.setattr(
-        deltas, "slope", lambda cell, mark: Ref(cell.unit.a) * (1 - Ref(cell.unit.z))
+    wrong = dataclasses.replace(
+        FUNCTIONS["sigmoid"], name="wrong", slopes=lambda y, x: [y * (1 - x)]
     )
+    monkeypatch.setitem(FUNCTIONS, "sigmoid", FUNCTIONS.pop(wrong.name))
     status, out, _ = command("prove")
     assert status == 1
     assert "NOT PROVED" in out
@@ -47,7 +48,6 @@ def test_a_wrong_rule_is_not_proved(monkeypatch):
 @pytest.mark.parametrize(
     ("problem", "words"),
     [
-        ("baydin", "no delta formulas"),
         (
             Problem(inputs=[1], layers=[{"activation": "tanh", "weights": [[1]]}]),
             "nothing to prove",
@@ -69,13 +69,44 @@ def test_what_cannot_be_proved_is_said_plainly(problem, words):
 
 def test_a_wrong_weighted_sum_is_not_proved(monkeypatch):
     """Its slopes are right, so every identity holds, and only the forward pass tells."""
-    right = deltas._weighted_sum
+    right = of_networks._weighted_sum
 
-    def one_too_large(cell, mark):
-        line = right(cell, mark)
+    def one_too_large(*neuron):
+        line = right(*neuron)
         return dataclasses.replace(line, formula=line.formula + 1)
 
-    monkeypatch.setattr(deltas, "_weighted_sum", one_too_large)
+    monkeypatch.setattr(of_networks, "_weighted_sum", one_too_large)
     proof = prove()
     assert all(identity.holds for identity in proof.identities)
     assert (proof.ok, proof.forward_faults) == (False, ["z_h1", "z_h2", "z_o"])
+
+
+@settings(max_examples=40)
+@given(formulas)
+def test_generated_formulas_are_proved(formula):
+    assert prove(Problem(formula=formula, at={"a": 0.3, "b": 0.7})).ok
+
+
+@pytest.mark.parametrize(
+    "function", [f for f in FUNCTIONS.values() if f.typed], ids=lambda f: f.name
+)
+def test_each_function_is_proved_and_a_wrong_slope_is_not(function, monkeypatch):
+    formula = f"a*{function.name}({', '.join(['a*b/2', 'c', 'd'][: function.arity])})"
+    problem = Problem(formula=[f"u = {formula}", "y = u^2"], at=dict.fromkeys("abcd", 1))
+    assert "Proved" in prove(problem).render("latex")
+    monkeypatch.setitem(vars(function), "slopes", _plus_one(function))
+    assert not prove(problem).ok
+
+
+def _plus_one(function):
+    right = function.slopes
+    return {
+        1: lambda y, a: [x + 1 for x in right(y, a)],
+        2: lambda y, a, b: [x + 1 for x in right(y, a, b)],
+        3: lambda y, a, b, c: [x + 1 for x in right(y, a, b, c)],
+    }[function.arity]
+
+
+@pytest.mark.parametrize("name", ["baydin", "sigmoid-circuit", "skip-connection"])
+def test_the_built_in_formulas_are_proved(name, command):
+    assert command("prove", name)[0] == 0

@@ -2,14 +2,19 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import TypeAlias
+from typing import Self, TypeAlias
 
 from tinygrad221.textbook.formulas.expressions import Constant, Expression, Ref, Sum
 from tinygrad221.textbook.formulas.printing import Leaf, Printer, Style
+from tinygrad221.textbook.names import Name
 
 
-class Symbol(str):
+class Symbol(Name):
     """The name of a quantity, set as mathematics."""
+
+    def __new__(cls, name: str) -> Self:
+        x = Name.read(name)
+        return super().__new__(cls, x.stem, x.of, x.prefix, x.is_new, x.sample)
 
 
 class Numeral(str):

@@ -4,9 +4,9 @@ import re
 import unicodedata
 from collections.abc import Iterator
 
-from tinygrad221.conventions import Name
 from tinygrad221.documents.blocks import Equation
 from tinygrad221.textbook.formulas.printing import FLAT_LATEX, LATEX, PLAIN
+from tinygrad221.textbook.names import Name
 
 ROW_LENGTH = 68  # in characters of plain text: about what a printed page takes
 _GREEK = "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi pi rho sigma tau"
@@ -74,14 +74,14 @@ def _stem(name: str) -> str:
 
 def symbol(name: str, stacked: bool = True) -> str:
     """`dL/dw_x1h1` as a partial derivative, `y_hat_new[2]` with its hat and superscripts."""
-    parts = Name.parse(name)
-    above = ["(" + parts.mark[1:-1] + ")"] * bool(parts.mark) + [r"\text{new}"] * bool(parts.new)
-    above += [r"\text{last}"] * parts.change.startswith("last")
+    parts = Name.read(name)
+    above = [f"({parts.sample})"] * bool(parts.sample) + [r"\text{new}"] * parts.is_new
+    above += [r"\text{last}"] * parts.prefix.startswith("last")
     stem = f"{{{_stem(parts.stem)}}}^{{{','.join(above)}}}" if above else _stem(parts.stem)
     if parts.of:
         top, bottom = rf"\partial {_stem(parts.of)}", rf"\partial {stem}"
         return rf"\frac{{{top}}}{{{bottom}}}" if stacked else f"{top}/{bottom}"
-    return rf"\Delta {stem}" if parts.change else stem
+    return rf"\Delta {stem}" if parts.prefix else stem
 
 
 def aligned_rows(equation: Equation) -> Iterator[str]:

@@ -9,14 +9,18 @@ from decimal import Decimal
 from typing import NamedTuple, TypeVar
 
 from tinygrad221.errors import InputError
-from tinygrad221.marking.mistakes import FAULTLESS, Variant, variants
+from tinygrad221.marking.mistakes import FAULTLESS, Formulas, Variant, variants
 from tinygrad221.text.numerals import is_typed
 from tinygrad221.textbook.formulas.calculus import partials
-from tinygrad221.textbook.formulas.expressions import Constant, Expression, Ref, Sum, total
+from tinygrad221.textbook.formulas.expressions import (
+    Constant,
+    Expression,
+    Ref,
+    Sum,
+    total,
+)
 from tinygrad221.textbook.problems import Problem
-from tinygrad221.textbook.problems.networks import Network
-from tinygrad221.textbook.witness import Plan, evaluate, traces
-from tinygrad221.textbook.witness.deltas import signed, slope
+from tinygrad221.textbook.witness import Line, Plan, evaluate
 
 T = TypeVar("T")
 MAX_WORK = 40_000  # parameters × samples × steps, up to the last answer
@@ -32,13 +36,13 @@ class Recipe:
     """How one number is worked out."""
 
     formulas: tuple[Expression, ...]  # a second is for where the first is undefined
-    kind: str  # as of a line; or "given"; or "" for a number that nobody would round
+    role: str  # as of a line; or "given"; or "" for a number that nobody would round
     names: tuple[str, ...]
 
     @classmethod
-    def of(cls, kind: str, *formulas: Expression | None) -> "Recipe":
+    def of(cls, role: str, *formulas: Expression | None) -> "Recipe":
         given = tuple(filter(None, formulas))
-        return cls(given, kind, tuple(dict.fromkeys(x for f in given for x in f.names())))
+        return cls(given, role, tuple(dict.fromkeys(x for f in given for x in f.names())))
 
 
 class Calculation:
@@ -46,18 +50,18 @@ class Calculation:
         self.problem = problem
         self.require_step(1)
         self.plan = plan = Plan(problem)
-        self.lines = {line.name: line for line in plan.lines}
+        self.lines: dict[str, Line] = {line.name: line for line in plan.lines}
         self.positions = {name: k for k, name in enumerate([*plan.givens(), *self.lines])}
         self.values = functools.lru_cache(maxsize=100)(self._values)
         self._givens = [plan.givens()]
-        self._carried_over = {name: f"{name}_new" for name in plan.updated}
-        self._carried_over |= {f"last_change_{name}": f"change_{name}" for name in plan.updated}
         self._lines, self._given = functools.cache(self._line), functools.cache(_given)
         self._placed = functools.lru_cache(maxsize=50_000)(self._place)
         self._gates: dict[str, Expression] = {}
-        if not isinstance(problem.model, Network):  # each gate's own derivative is written down
-            lines = traces.backward(problem.model, lambda *x: list(map(_apart, partials(*x))))
-            self._gates = {line.name: line.formula for line in lines}
+        if plan.objective:  # outside a neuron, each gate's own derivative is written down
+            gates = (line for line in plan.model.forward if not line.position.unit)
+            self._gates = plan.chain_rule.with_slopes(
+                lambda *x: [*map(_apart, partials(*x))], gates
+            )
 
     def require_step(self, step: int) -> None:
         if not 1 <= step <= self.problem.steps:
@@ -86,7 +90,7 @@ class Calculation:
     def old(self, place: Place) -> Decimal:
         """For a new weight, the one that it replaces. Otherwise 0."""
         line = self.lines.get(place.name)
-        return self.givens(place.step)[line.about] if line and line.kind == "new" else Decimal(0)
+        return self.givens(place.step)[line.about] if line and line.role == "new" else Decimal(0)
 
     def order(self, place: Place) -> tuple[int, int]:
         return place.step, self.positions[place.name]
@@ -112,16 +116,16 @@ class Calculation:
     def _line(self, name: str, variant: Variant) -> Recipe:
         line = self.lines[name]
         if name in variant.formulas:
-            return Recipe.of(line.kind, variant.formulas[name])
-        return Recipe.of(line.kind, self._gates.get(name, line.formula), line.spare)
+            return Recipe.of(line.role, variant.formulas[name])
+        return Recipe.of(line.role, self._gates.get(name, line.formula), line.spare)
 
     def _place(self, place: Place, variant: Variant) -> tuple[Recipe, list[Place]]:
         step, name = place
         if name in self.lines:
             recipe = self._lines(name, variant)
             return recipe, [Place(step, x) for x in recipe.names]
-        if step > 1 and name in self._carried_over:
-            return _COPY, [Place(step - 1, self._carried_over[name])]
+        if step > 1 and name in self.plan.carried_over:
+            return _COPY, [Place(step - 1, self.plan.carried_over[name])]
         return self._given(self.givens(step)[name]), []
 
     @functools.cached_property
@@ -131,22 +135,22 @@ class Calculation:
     @functools.cached_property
     def regroupings(self) -> list[Variant]:
         """No mistakes: the factors of two lines, multiplied in another order."""
-        network, rate = self.problem.model, self.problem.learning_rate
-        if not isinstance(network, Network):
-            return []
-        deltas = [line for line in self.plan.lines if line.kind == "delta"]
-        path_by_path, rate_first = {}, {}
-        for line in deltas:
-            if (cell := line.cell) and not cell.unit.is_output and cell.activation != "softmax":
-                blame = signed(network, self.lines[f"dL/d{cell.unit.a}{line.mark}"].formula)
+        plan, rule = self.plan, self.problem.update
+        path_by_path: Formulas = {}
+        for z, a in plan.model.activations.items() if plan.objective else ():
+            if a.position.unit and not a.position.is_output and z not in plan.model.stated:
+                delta, blame = plan.derivatives[z], plan.derivatives[a.name].formula
+                blame = blame if plan.sign_of(delta) > 0 else -blame
                 paths = blame.parts if isinstance(blame, Sum) else [blame]
-                path_by_path[line.name] = total(x * slope(cell, line.mark) for x in paths)
-        if rate:
-            eta = Constant(rate)
-            steps = {x.name: _apart(eta * Ref(x.name)) / eta for x in deltas}
-            gradients = {x.name: x.formula.substitute(steps) for x in self.plan.phases("gradient")}
-            updates = self.plan.phases("update")
-            rate_first = {x.name: x.formula.substitute(gradients) for x in updates}
+                path_by_path[delta.name] = total(path * a.slope for path in paths)
+        rate_first: Formulas = {}
+        if rule and (eta := rule.rate).value:
+            deltas = (line.name for line in plan.lines if line.role == "delta")
+            steps: Formulas = {name: _apart(eta * Ref(name)) / eta for name in deltas}
+            scaled: Formulas = {
+                x.name: x.formula.substitute(steps) for x in plan.phases("gradient")
+            }
+            rate_first = {x.name: x.formula.substitute(scaled) for x in plan.phases("update")}
         return [Variant((), x) for x in (path_by_path, rate_first, path_by_path | rate_first)]
 
 

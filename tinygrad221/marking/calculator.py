@@ -23,7 +23,7 @@ class Calculator:
         calculation: Calculation,
         answers: Answers,
         variant: Variant,
-        cut: Callable[[Decimal, str], Decimal] = lambda number, kind: number,
+        cut: Callable[[Decimal, str], Decimal] = lambda number, role: number,
         keeps: Callable[[], bool] = lambda: False,
     ) -> None:
         self.calculation, self.answers, self.variant, self._cut = calculation, answers, variant, cut
@@ -44,9 +44,9 @@ class Calculator:
         return settle(place, self._known, self.operands, self._carry)
 
     def _carry(self, place: Place) -> Decimal:
-        number, kind = self.result(place), self.calculation.recipe(place, self.variant)[0].kind
-        if kind and number.is_finite() and number.adjusted() < 300:
-            number = self._cut(number, kind)
+        number, role = self.result(place), self.calculation.recipe(place, self.variant)[0].role
+        if role and number.is_finite() and number.adjusted() < 300:
+            number = self._cut(number, role)
         answer = self.answers.get(place)
         return answer.value if answer and not answer.stands_for(number) else number
 
@@ -85,9 +85,9 @@ def _calculators(
     choose = random.Random(0).choice
 
     def calculator(ways: Sequence[Habit], keeps: Sequence[bool]) -> Calculator:
-        def cut(number: Decimal, kind: str) -> Decimal:
+        def cut(number: Decimal, role: str) -> Decimal:
             habit = choose(ways)
-            return long_enough(habit.cut(number) if kind in habit.stops else number, decimals)
+            return long_enough(habit.cut(number) if role in habit.stops else number, decimals)
 
         return Calculator(calculation, sheet.answers, variant, cut, lambda: choose(keeps))
 

@@ -34,10 +34,10 @@ _LARGEST_Z = 2  # saturation hides everything
 _MARGINS = (4, 1)  # units of the last digit that a mistake must move: well past rounding, if we can
 _ASKED: dict[str, Callable[[Line], bool]] = {
     "the forward pass": lambda line: line.phase == "forward",
-    "the deltas": lambda line: line.kind == "delta",
-    "the gradients": lambda line: line.kind == "gradient",
-    "the new parameters": lambda line: line.kind == "new",
-    "the pass after the update": lambda line: line.phase == "after" and line.kind != "z",
+    "the deltas": lambda line: line.role == "delta",
+    "the gradients": lambda line: line.role == "gradient",
+    "the new parameters": lambda line: line.role == "new",
+    "the pass after the update": lambda line: line.phase == "after" and line.role != "z",
 }
 
 
@@ -172,8 +172,8 @@ def _toml(title: str, draw: random.Random, sizes: list[int], activation: str, lo
 
 def _is_lively(exercise: Exercise) -> bool:
     """No neuron saturated or on a kink, and ReLUs both on and off, so that their slope matters."""
-    values, lines = exercise.working.values(), exercise.working.plan.phases("forward")
-    sums = {x.cell: values[x.name] for x in lines if x.kind == "z" and x.cell}
+    values, layers = exercise.working.values(), exercise.working.plan.model.layers
+    sums = {cell: values[cell.unit.z] for cells in layers for cell in cells}
     gates: dict[int, list[bool]] = {}
     for cell, z in sums.items():
         if cell.activation.endswith("relu"):

@@ -10,9 +10,9 @@ from typing import NamedTuple
 from tinygrad221.marking.intervals import Interval
 from tinygrad221.text.numerals import rounded
 
-KINDS = ["given", "z", "value", "activation", "loss", "blame", "delta", "gradient", "change", "new"]
-EVERY_LINE = frozenset(KINDS)
-_FORWARD = frozenset(KINDS[: KINDS.index("blame")])
+ROLES = ["given", "z", "value", "activation", "loss", "blame", "delta", "gradient", "change", "new"]
+EVERY_LINE = frozenset(ROLES)
+_FORWARD = frozenset(ROLES[: ROLES.index("blame")])
 _STOPS = [
     EVERY_LINE,
     EVERY_LINE - {"blame"},
@@ -28,7 +28,7 @@ _STOPS = [
 
 
 class Habit(NamedTuple):
-    stops: frozenset[str]  # the kinds of line that are cut
+    stops: frozenset[str]  # the roles of line that are cut
     digits: int
     rounding: str = ROUND_HALF_UP
     significant: bool = False  # the digits are significant figures, not decimals
@@ -40,13 +40,13 @@ class Habit(NamedTuple):
     def cut_ends(self, x: Interval) -> Interval:
         return Interval(*(float(self.cut(Decimal(f"{end:.14g}"))) for end in x))
 
-    def covers(self, kind: str) -> bool:
+    def covers(self, role: str) -> bool:
         """After its last stop, the working goes on at the sheet's own precision."""
-        return not self.stops.isdisjoint(KINDS[KINDS.index(kind) :])
+        return not self.stops.isdisjoint(ROLES[ROLES.index(role) :])
 
 
 def habits(digits: int) -> Iterator[Habit]:
-    for kinds in _STOPS:
+    for roles in _STOPS:
         for rounding in (ROUND_HALF_UP, ROUND_HALF_EVEN, ROUND_DOWN):
-            yield Habit(kinds, digits, rounding)
-        yield Habit(kinds, digits, significant=True)
+            yield Habit(roles, digits, rounding)
+        yield Habit(roles, digits, significant=True)

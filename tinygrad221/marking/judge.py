@@ -12,7 +12,6 @@ from tinygrad221.marking.diagnosis import Diagnosis, Finding, diagnose
 from tinygrad221.marking.names import Names, split_step
 from tinygrad221.marking.sheets import Answers, Sheet, read_sheet, shows_work
 from tinygrad221.textbook.problems import Problem
-from tinygrad221.textbook.problems.networks import Network
 
 Verdict: TypeAlias = Literal[
     "right", "rounding", "convention", "follows", "wrong", "imprecise", "missing"
@@ -96,17 +95,14 @@ class Judge:
     @functools.cached_property
     def _conventions(self) -> list[list[frozenset[str]]]:
         """The sets of lines whose signs a book may reverse together."""
-        plan, model = self.calculation.plan, self.problem.model
-
-        def names(kind: str, outputs: bool = True) -> frozenset[str]:
-            lines = (line for line in plan.lines if line.kind == kind)
-            return frozenset(
-                x.name for x in lines if outputs or (x.cell and not x.cell.unit.is_output)
-            )
-
-        deltas, blames = names("delta"), names("blame", outputs=False)
-        opposite = isinstance(model, Network) and model.delta_sign != "y_hat - y"
-        return [[deltas, blames if opposite else deltas | blames], [names("change")]]
+        plan = self.calculation.plan
+        of_neurons = [line for line in plan.phases("backward") if line.position.unit]
+        deltas = frozenset(x.name for x in of_neurons if x.role == "delta")
+        blames = frozenset(
+            x.name for x in of_neurons if x.role == "blame" and not x.position.is_output
+        )
+        changes = frozenset(line.name for line in plan.lines if line.role == "change")
+        return [[deltas, deltas | blames if plan.model.delta_sign > 0 else blames], [changes]]
 
     def _is_convention(self, names: frozenset[str], other: Judgement, so_far: Judgement) -> bool:
         """All of them have the opposite sign, that explains something, and nothing goes uphill."""
@@ -121,7 +117,7 @@ class Judge:
             (opposite or not other.wrong(names))
             and _faults(other.wrong(names)) < _faults(so_far.wrong(names))
             and not any(
-                "sign" in mark.mistakes and lines[mark.name].kind != "change" for mark in updates
+                "sign" in mark.mistakes and lines[mark.name].role != "change" for mark in updates
             )
         )
 

@@ -4,20 +4,18 @@ To add one, write a function under `@mistake` that yields one dict of formulas f
 making it. Marking, the reports and the choice of exercises all read this list.
 """
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from typing import TypeAlias
 
 from tinygrad221.textbook.formulas.calculus import partials
-from tinygrad221.textbook.formulas.expressions import ONE, ZERO, Call, Expression, Product, Ref
-from tinygrad221.textbook.problems.networks import Cell, Network
-from tinygrad221.textbook.problems.programs import Program
-from tinygrad221.textbook.witness import Line, Plan, traces
-from tinygrad221.textbook.witness.deltas import signed, slope
+from tinygrad221.textbook.formulas.expressions import ONE, ZERO, Call, Expression, Ref
+from tinygrad221.textbook.names import Name
+from tinygrad221.textbook.witness import Line, Plan
+from tinygrad221.textbook.witness.model import ACTIVATION_FUNCTIONS
 
 Formulas: TypeAlias = dict[str, Expression]
 Ways: TypeAlias = Iterator[Formulas]
-_ACTIVATIONS = ("sigmoid", "tanh", "relu", "leaky_relu", "softplus")
 _LAYERS_TRIED = 4
 
 
@@ -55,7 +53,8 @@ def mistake(name: str, sentence: str) -> Callable[[Callable[[Plan], Ways]], None
 
 def variants(plan: Plan) -> list[Variant]:
     """Every distinct way of going wrong that applies to this problem."""
-    proper, found = {line.name: line.formula for line in plan.lines}, []
+    proper: Formulas = {line.name: line.formula for line in plan.lines}
+    found = []
     for known in CATALOGUE:
         seen: list[Formulas] = [{}]
         for way in known.ways(plan):
@@ -67,60 +66,57 @@ def variants(plan: Plan) -> list[Variant]:
 
 @mistake("updated-weights", "you used the updated weight {used} where the old {proper} belongs")
 def _(plan: Plan) -> Ways:
-    new: Formulas = {name: Ref(f"{name}_new") for name in plan.updated}
-    for lines in _by_layer(plan, "blame"):
+    new: Formulas = {name: Ref(name.new) for name in plan.updated}
+    for lines in _by_layer(plan.phases("backward")):
         yield _substituted(lines, new)
 
 
 @mistake("dropped-slope", "you left out the derivative of the activation")
 def _(plan: Plan) -> Ways:
-    yield from _with_slope(plan, lambda blame, proper, z, a: blame)
+    yield from _with_slope(plan, lambda proper, z, a: ONE)
 
 
 @mistake("slope-of-z", "you put z into the slope where the activation belongs")
 def _(plan: Plan) -> Ways:
-    yield from _with_slope(plan, lambda blame, proper, z, a: blame * proper.substitute({a: z}))
+    yield from _with_slope(plan, lambda proper, z, a: proper.substitute({a: z}))
 
 
 @mistake("extra-slope", "you multiplied by the output's slope, which cross-entropy has cancelled")
 def _(plan: Plan) -> Ways:
-    outputs = [
-        (x, Ref(cell.unit.a + x.mark)) for x, cell in _lines(plan, "delta") if _fused(plan, cell)
-    ]
-    yield {line.name: line.formula * y_hat * (1 - y_hat) for line, y_hat in outputs}
+    deltas = {plan.derivatives[z]: plan.model.activations[z] for z in plan.model.fused}
+    yield {line.name: line.formula * output.slope for line, output in deltas.items()}
 
 
 @mistake("raw-error", "you sent back the raw error where the output's delta belongs")
 def _(plan: Plan) -> Ways:
-    if isinstance(network := plan.problem.model, Network) and network.targets:
-        outputs = list(zip(network.cells[-1], network.target_names, strict=True))
-        errors: list[Callable[[str, str], Expression]] = [
-            lambda y_hat, y: Ref(y_hat) - Ref(y),
-            lambda y_hat, y: Ref(f"dL/d{y_hat}"),
-        ]
-        for error in errors if not _fused(plan, outputs[0][0]) else ():
-            raw = {
-                cell.unit.delta + mark: signed(network, error(cell.unit.a + mark, y + mark))
-                for cell, y in outputs
-                for mark in network.marks
-            }
-            yield _substituted((line for line, _ in _lines(plan, "blame")), raw)
+    model = plan.model
+    errors: Formulas = {}
+    for loss in model.named_losses:
+        errors |= {z: Ref(a) - Ref(y) for z, a, y in zip(*loss.operands, strict=False)}
+    outputs = {z: a.name for z, a in model.activations.items() if a.position.is_output}
+    slopes = {z: Ref(plan.derivatives[a].name) for z, a in outputs.items() if a in plan.derivatives}
+    for raw in (errors, slopes) if not model.fused else ():
+        deltas: Formulas = {
+            plan.derivatives[z].name: error * _delta_sign(plan) for z, error in raw.items()
+        }
+        yield _substituted(_of_role(plan, "blame"), deltas)
 
 
 @mistake("sign", "the sign is reversed, which sends the update uphill")
 def _(plan: Plan) -> Ways:
-    gradients = [line for line in plan.phases("gradient") if line.about in plan.updated]
-    yield _substituted(plan.phases("update"), {x.name: -Ref(x.name) for x in gradients})
-    yield {f"{name}_new": Ref(name) - Ref(f"change_{name}") for name in plan.updated}
+    gradients = [plan.derivatives[name].name for name in plan.updated]
+    yield _substituted(plan.phases("update"), {name: -Ref(name) for name in gradients})
+    yield {name.new: Ref(name) - Ref(name.but(prefix="change")) for name in plan.updated}
     yield {line.name: -line.formula for line in plan.phases("gradient")}
-    for kind in ("delta", "blame"):
-        yield {x.name: -x.formula for x, cell in _lines(plan, kind) if cell.unit.is_output}
+    outputs = [x for x in plan.model.activations.items() if x[1].position.is_output]
+    for names in ([z for z, _ in outputs], [a.name for _, a in outputs]):
+        yield {x.name: -x.formula for x in map(plan.derivatives.get, names) if x}
 
 
 @mistake("bias-skipped", "you left the bias out of the weighted sum")
 def _(plan: Plan) -> Ways:
-    absent: Formulas = {name + new: ZERO for name in _offsets(plan) for new in ("", "_new")}
-    for lines in _by_layer(plan, "z"):
+    absent: Formulas = {name: ZERO for bias in plan.model.offsets for name in (bias, bias.new)}
+    for lines in _by_layer(plan.phases("forward", "after")):
         yield _substituted(lines, absent)
         yield _substituted((line for line in lines if line.phase == "forward"), absent)
     yield _substituted(plan.phases("after"), absent)
@@ -128,122 +124,98 @@ def _(plan: Plan) -> Ways:
 
 @mistake("bias-skipped", "you did not update the bias, which is a parameter like any other")
 def _(plan: Plan) -> Ways:
-    trained = _offsets(plan) & set(plan.updated)
-    yield {f"change_{name}": ZERO for name in trained}
-    yield {f"{name}_new": Ref(name) for name in trained}
+    biases = [name for name in plan.updated if name in plan.model.offsets]
+    yield {name.but(prefix="change"): ZERO for name in biases}
+    yield {name.new: Ref(name) for name in biases}
 
 
 @mistake("transposed", "you read the weights across instead of down")
 def _(plan: Plan) -> Ways:
     for swap in _transpositions(plan):
-        moved: Formulas = {a + new: Ref(b + new) for a, b in swap.items() for new in ("", "_new")}
-        yield _substituted(plan.phases("forward"), moved)
-        yield _substituted(plan.phases("backward"), moved)
-        yield _substituted(plan.phases("forward", "backward", "after"), moved)
-        yield _substituted(plan.phases("forward", "backward", "update"), moved)
+        moved: Formulas = {a: Ref(b) for a, b in swap.items()}
+        moved |= {a.new: Ref(b.new) for a, b in swap.items()}
+        forward, backward, update, after = (
+            _substituted(plan.phases(phase), moved)
+            for phase in ("forward", "backward", "update", "after")
+        )
+        yield from (forward, backward, forward | backward | after, forward | backward | update)
 
 
 @mistake("transposed", "you filled in the gradients across instead of down")
 def _(plan: Plan) -> Ways:
-    gradients = {line.about: line.formula for line in plan.phases("gradient")}
-    for swap in _transpositions(plan) if gradients else ():
-        yield {f"dL/d{a}": gradients[b] for a, b in swap.items()}
-        yield _substituted(
-            plan.phases("update"), {f"dL/d{a}": Ref(f"dL/d{b}") for a, b in swap.items()}
-        )
+    for swap in _transpositions(plan) if plan.objective else ():
+        pairs = [(plan.derivatives[a], plan.derivatives[b]) for a, b in swap.items()]
+        yield {a.name: b.formula for a, b in pairs}
+        yield _substituted(plan.phases("update"), {a.name: Ref(b.name) for a, b in pairs})
 
 
 @mistake("no-learning-rate", "you subtracted the whole gradient, without the learning rate")
 def _(plan: Plan) -> Ways:
-    if plan.updated:
-        whole = Plan(plan.problem.with_values({"learning_rate": 1}))
-        yield {line.name: line.formula for line in whole.phases("update")}
+    if rule := plan.problem.update:
+        yield {line.name: line.formula for line in plan.updates(replace(rule, rate=ONE))}
 
 
 @mistake("divided", "you divided where the chain rule multiplies")
 def _(plan: Plan) -> Ways:
-    yield from _with_slope(plan, lambda blame, proper, z, a: blame / proper)
-    if isinstance(program := plan.problem.model, Program):
-        inverted = traces.backward(program, lambda *node: [ONE / x for x in partials(*node)])
-        yield {line.name: line.formula for line in inverted}
-    for kind in ("gradient", "blame"):
-        for lines in _by_layer(plan, kind):
-            yield {line.name: _dividing(line.formula) for line in lines}
+    if plan.objective:
+        inverted = plan.chain_rule.with_slopes(
+            lambda *node: [ONE / slope for slope in partials(*node)], plan.model.forward
+        )
+        yield inverted
+        for role in ("delta", "gradient", "blame"):
+            for lines in _by_layer(_of_role(plan, role)):
+                yield {line.name: inverted[line.name] for line in lines if line.name in inverted}
 
 
-def _lines(plan: Plan, kind: str) -> list[tuple[Line, Cell]]:
-    return [(line, line.cell) for line in plan.lines if line.kind == kind and line.cell]
+def _delta_sign(plan: Plan) -> Expression:
+    """Between dL/dz and delta."""
+    return ONE if plan.model.delta_sign > 0 else -ONE
 
 
-def _by_layer(plan: Plan, kind: str) -> Iterator[list[Line]]:
-    """The lines of a kind in every layer, in the hidden layers alone, and in the output alone."""
-    lines = _lines(plan, kind)
+def _of_role(plan: Plan, role: str) -> list[Line]:
+    return [line for line in plan.lines if line.role == role]
+
+
+def _by_layer(lines: list[Line]) -> Iterator[list[Line]]:
+    """Those of every layer, of the hidden layers alone, and of the output alone."""
     for outputs in ({True, False}, {False}, {True}):
-        yield [line for line, cell in lines if cell.unit.is_output in outputs]
+        yield [line for line in lines if line.position.is_output in outputs]
 
 
-def _substituted(lines: Iterable[Line], replacements: Formulas) -> Formulas:
+def _substituted(lines: Iterable[Line], replacements: Mapping[str, Expression]) -> Formulas:
     altered = (line for line in lines if not replacements.keys().isdisjoint(line.reads))
     return {line.name: line.formula.substitute(replacements) for line in altered}
 
 
-def _fused(plan: Plan, cell: Cell) -> bool:
-    model = plan.problem.model
-    return isinstance(model, Network) and model.is_fused(cell)
+def _with_slope(plan: Plan, other: Callable[[Expression, Expression, str], Expression]) -> Ways:
+    """With `other(slope, z, name of a)` for the slope of each activation."""
+
+    def local(node: Expression, result: Ref | None) -> list[Expression]:
+        slopes = partials(node, result)
+        if isinstance(node, Call) and node.function in ACTIVATION_FUNCTIONS:
+            slopes[0] = other(slopes[0], node.parts[0], result.name if result else "")
+        return slopes
+
+    model = plan.model
+    for lines in _by_layer([x for x in model.forward if not x.whole]) if plan.objective else ():
+        yield plan.chain_rule.with_slopes(local, lines)
+    shares = {z: model.activations[z] for z in model.stated.keys() & model.activations.keys()}
+    yield {  # a softmax, taken for so many sigmoids
+        plan.derivatives[z].name: Ref(plan.derivatives[a.name].name)
+        * other(a.slope, Ref(z), a.name)
+        * _delta_sign(plan)
+        for z, a in shares.items()
+        if plan.objective and z not in model.fused
+    }
 
 
-def _offsets(plan: Plan) -> set[str]:
-    return {cell.offset for _, cell in _lines(plan, "z") if cell.offset}
-
-
-def _with_slope(
-    plan: Plan, combine: Callable[[Expression, Expression, Expression, str], Expression]
-) -> Ways:
-    """Each step back through an activation as `combine(upstream, slope, z, name of a)`."""
-    model = plan.problem.model
-    if isinstance(model, Program):
-
-        def local(node: Expression, result: Ref | None) -> list[Expression]:
-            slopes = partials(node, result)
-            if isinstance(node, Call) and node.function in _ACTIVATIONS:
-                slopes[0] = combine(ONE, slopes[0], node.parts[0], result.name if result else "")
-            return slopes
-
-        yield {line.name: line.formula for line in traces.backward(model, local)}
-        return
-    for lines in _by_layer(plan, "delta"):
-        formulas = {}
-        for line in lines:
-            if (cell := line.cell) and not _fused(plan, cell):
-                a, z = cell.unit.a + line.mark, Ref(line.about)
-                proper = (
-                    Ref(a) * (1 - Ref(a))
-                    if cell.activation == "softmax"
-                    else slope(cell, line.mark)
-                )
-                formulas[line.name] = signed(model, combine(Ref(f"dL/d{a}"), proper, z, a))
-        yield formulas
-
-
-def _dividing(formula: Expression) -> Expression:
-    """Each `delta × something` in it as `delta / something`."""
-    match formula:
-        case Product(parts=(Ref(name=name) as delta, other)) if name.startswith("delta_"):
-            return delta / other
-    return (
-        replace(formula, parts=tuple(map(_dividing, formula.parts))) if formula.parts else formula
-    )
-
-
-def _transpositions(plan: Plan) -> Iterator[dict[str, str]]:
+def _transpositions(plan: Plan) -> Iterator[dict[Name, Name]]:
     """Each weight with the one that is read in its place: in one layer, then in all."""
-    if not isinstance(network := plan.problem.model, Network):
-        return
     swaps = []
-    for cells in network.cells:
+    for cells in plan.model.layers:
         across = [name for cell in cells for name in cell.weights]
         down = [name for column in zip(*(c.weights for c in cells), strict=True) for name in column]
-        swaps.append({a: b for a, b in zip(across, down, strict=True) if a != b})
+        swaps.append({Name(a): Name(b) for a, b in zip(across, down, strict=True) if a != b})
     everywhere = {a: b for swap in swaps for a, b in swap.items()}
     for swap in [*swaps[:_LAYERS_TRIED], everywhere]:
         yield swap

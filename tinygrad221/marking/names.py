@@ -5,10 +5,9 @@ import re
 import unicodedata
 from collections.abc import Iterable, Iterator
 
-from tinygrad221.conventions import Name
 from tinygrad221.errors import InputError, did_you_mean
+from tinygrad221.textbook.names import Name
 from tinygrad221.textbook.problems import Problem
-from tinygrad221.textbook.problems.networks import Network
 
 _LETTERS = {"Δ": "change", "∆": "change", "δ": "delta", "∂": "d", "θ": "theta", "′": "'"}
 _SPELLINGS = [
@@ -84,10 +83,8 @@ class Names:
 
 
 def _other_names(problem: Problem, name: str) -> Iterator[str]:
-    parts = Name.parse(name)
-    if parts.change:
-        yield str(Name.parse(problem.shown(name))._replace(change="delta_"))
-    if isinstance(problem.model, Network):
-        for pattern, other in _OTHER_STEMS:
-            yield str(parts._replace(stem=re.sub(pattern, other, parts.stem)))
-            yield str(parts._replace(of=re.sub(pattern, other, parts.of)))
+    ours = Name.read(name)
+    if ours.prefix == "change":
+        yield problem.shown(name).but(prefix="delta")
+    for pattern, other in _OTHER_STEMS if problem.network else ():
+        yield ours.but(stem=re.sub(pattern, other, ours.stem), of=re.sub(pattern, other, ours.of))

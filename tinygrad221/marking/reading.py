@@ -57,7 +57,7 @@ def read_answers(text: str, judge: Judge) -> dict[Place, Answer]:
     if mistakes:
         raise InputError(*mistakes)
     if not any(place.name in judge.calculation.lines for place in answers):
-        updated = [f"{x.name}_new" for x in answers if x.name in judge.calculation.plan.updated]
+        updated = [x.new for x in judge.calculation.plan.updated if Place(1, x) in answers]
         example = judge.problem.shown([*updated, *judge.calculation.lines][0])
         raise InputError(
             f"There are no answers to mark{', only given numbers' * bool(answers)}. "

@@ -75,7 +75,7 @@ class Replay:
 
         def unwritten(place: Place) -> Interval:
             recipe, operands = recipe_of(place)
-            cut = last if recipe.kind == "change" else lines
+            cut = last if recipe.role == "change" else lines
             return _work_out(recipe, habit, parts, cut, *map(known.__getitem__, operands))
 
         recipe, operands = recipe_of(place)
@@ -112,11 +112,11 @@ def _work_out(
     recipe: Recipe, habit: Habit | None, parts: Precision, cut: Precision | None, *ranges: Interval
 ) -> Interval:
     """A line's result; and if it is unwritten, what may be carried on from it."""
-    if not recipe.kind:
+    if not recipe.role:
         return _first_defined(recipe, ranges, lambda x: x)
-    if habit and habit.covers(recipe.kind):
+    if habit and habit.covers(recipe.role):
         result = _first_defined(recipe, ranges, lambda x: x)
-        return habit.cut_ends(result) if recipe.kind in habit.stops else result
+        return habit.cut_ends(result) if recipe.role in habit.stops else result
     result = _first_defined(recipe, ranges, parts.loosen)
     return cut.loosen(result) if cut else result
 

@@ -9,7 +9,8 @@ from tinygrad221.derivatives.differences import Estimate, Verdict, central_diffe
 from tinygrad221.documents import Printable
 from tinygrad221.documents.blocks import Block, Heading, Numeral, Paragraph, Symbol, Table
 from tinygrad221.errors import InputError
-from tinygrad221.nn import MLP, Layer, as_values, is_as_described
+from tinygrad221.losses import loss_of
+from tinygrad221.nn import MLP, Layer, as_values, is_as_described, wiring_of
 from tinygrad221.text.files import PathLike
 from tinygrad221.text.numerals import show
 from tinygrad221.textbook.formulas.decimals import CONTEXT, DECIMAL, DIGITS
@@ -82,10 +83,26 @@ def compare(
     if plan.objective is None:
         raise InputError("There is nothing to differentiate: the problem has no targets or loss.")
     values = evaluate(plan.phases("forward", "backward", "gradient"), plan.givens())
-    found = graphs.derivatives(plan, graphs.record_step(plan, values, net=net))
-    lines, nudger = {line.name: line for line in plan.lines}, _Nudger(plan, values)
+    nodes = graphs.record_step(plan, values)
+    if net and not plan.kinks(values):  # which only fractions are sure to hit
+        nodes = _own_pass(net, plan, nodes)
+    found = graphs.derivatives(plan, nodes)
+    lines: dict[str, Line] = {line.name: line for line in plan.lines}
+    nudger = _Nudger(plan, values)
     rows = [_row(pair, nudger.estimate(lines[pair.name])) for pair in pair_up(plan, values, found)]
     return Comparison(plan.problem, rows, digits)
+
+
+def _own_pass(net: MLP, plan: Plan, recorded: graphs.Nodes) -> graphs.Nodes:
+    """The same nodes, as the user's own network makes them."""
+    (loss,), first = plan.model.named_losses, plan.model.layers[0][0]
+    nodes = {name: parameter for name, parameter, _ in wiring_of(net)}
+    traces = net.trace([recorded[name] for name in first.sources])
+    for cells, trace in zip(plan.model.layers, traces, strict=True):
+        for cell, z, a in zip(cells, *trace, strict=True):
+            nodes |= {cell.unit.z: z, cell.unit.a: a}
+    targets = [recorded[name] for name in loss.operands[-1]]
+    return nodes | {"L": loss_of(loss.operation, *traces[-1], targets)}
 
 
 def _row(pair: Pair, estimate: Estimate) -> ThreeWays:
@@ -116,9 +133,11 @@ class _Nudger:
         return [self.forward[position] for position in sorted(found)]
 
     def estimate(self, line: Line) -> Estimate:
-        values, objective = self.values, f"{self.plan.objective}{line.mark}"
+        values, objective = self.values, self.plan.objective_of(line)
         lines = self.downstream(line.about)
-        before = {name: values[name] for name in [objective, line.about, *(x.name for x in lines)]}
+        before: dict[str, Decimal] = {
+            name: values[name] for name in [objective, line.about, *(x.name for x in lines)]
+        }
 
         def rise(step: float) -> float:
             with localcontext(CONTEXT):

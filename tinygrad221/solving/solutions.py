@@ -27,11 +27,13 @@ class Solution(Handout):
     def steps(self) -> list[dict[str, float]]:
         """Every quantity of every step, by name."""
         numbers = range(1, self.working.problem.steps + 1)
-        return [{name: _float(x) for name, x in self.working.values(k).items()} for k in numbers]
+        return [
+            {str(name): _float(x) for name, x in self.working.values(k).items()} for k in numbers
+        ]
 
     def __getitem__(self, name: str) -> float:
         """A quantity of the step on show, by our name or the book's."""
-        ours = {self.working.problem.shown(name): name for name in self._shown}
+        ours: dict[str, str] = {self.working.problem.shown(name): name for name in self._shown}
         return _float(self._shown[ours.get(name, name)])
 
     def render(self, format: str = "text") -> str:

@@ -9,7 +9,6 @@ from tinygrad221.maths import Number
 from tinygrad221.textbook.formulas.calculus import partials
 from tinygrad221.textbook.formulas.decimals import CONTEXT, DECIMAL
 from tinygrad221.textbook.formulas.expressions import Complement, Expression, Ref
-from tinygrad221.textbook.problems.networks import Network
 from tinygrad221.textbook.witness import Line, Plan
 
 TOLERANCE = 1e-13  # of the size of the terms summed: a few hundred roundings
@@ -80,11 +79,9 @@ def term_sizes(plan: Plan, values: Mapping[str, Decimal]) -> dict[str, Decimal]:
 
 def _logits_of_a_sure_error(plan: Plan, line: Line, values: Mapping[str, Decimal]) -> list[str]:
     """For targets of 0 and 1, a cross-entropy's y_hat - y can be had without cancelling."""
-    network = plan.problem.model
-    if not (isinstance(network, Network) and line.kind == "delta" and line.cell):
+    if (loss := plan.model.fused.get(line.about)) is None:
         return []
-    if not network.is_fused(line.cell):
-        return []
-    targets = [values[name + line.mark] for name in network.target_names]
-    is_sure = set(targets) <= {0, 1} and (network.loss != "cross-entropy" or sum(targets) == 1)
-    return [cell.unit.z + line.mark for cell in network.cells[-1]] if is_sure else []
+    logits, _, names = loss.operands
+    targets = [values[name] for name in names]
+    is_sure = set(targets) <= {0, 1} and (loss.operation != "cross-entropy" or sum(targets) == 1)
+    return list(logits) if is_sure else []

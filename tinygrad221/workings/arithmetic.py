@@ -33,12 +33,13 @@ def _as_float(x: Number) -> Number:
 
 def kept_short(x: Number) -> Number:
     number = _number_of(x)
-    parts = () if isinstance(number, float) else number.as_integer_ratio()
+    parts = number.as_integer_ratio() if isinstance(number, Fraction | int) else ()
     return _as_float(x) if any(part.bit_length() > _MOST_BITS for part in parts) else x
 
 
 def _power(x: Number, n: Number) -> Number:
-    return kept_short(maths.power(x, n if abs(_number_of(n)) <= _MOST_EXPONENT else _as_float(n)))
+    is_vast = type(size := _number_of(n)) in (Fraction, int) and abs(size) > _MOST_EXPONENT
+    return kept_short(maths.power(x, _as_float(n) if is_vast else n))
 
 
 def method_name(function: Function) -> str | None:

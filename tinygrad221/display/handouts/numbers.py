@@ -8,7 +8,6 @@ from tinygrad221.text.numerals import show, show_given
 from tinygrad221.textbook.formulas.decimals import calculate
 from tinygrad221.textbook.formulas.expressions import Sum
 from tinygrad221.textbook.problems import Problem
-from tinygrad221.textbook.problems.programs import Program
 from tinygrad221.textbook.witness import Line
 
 
@@ -34,7 +33,7 @@ class Numbers:
 
     def equation(self, line: Line) -> Equation:
         formula, shares = line.formula_for(self.values), []
-        is_trace = isinstance(self.problem.model, Program) and line.kind in ("blame", "gradient")
+        is_trace = line.phase in ("backward", "gradient") and not line.position.unit
         if is_trace and type(formula) is Sum:  # each path's contribution
             shares = [show(calculate(term, self.values), self.digits) for term in formula.parts]
         return Equation(line.name, formula, self.problem.shown, self.numeral, shares)

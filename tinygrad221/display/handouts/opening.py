@@ -5,9 +5,9 @@ from decimal import Decimal
 
 from tinygrad221.documents.blocks import Block, Bullets, Numeral, Paragraph, Symbol, Table, Words
 from tinygrad221.text.numerals import show_given
+from tinygrad221.textbook.names import Name
 from tinygrad221.textbook.problems import Problem
 from tinygrad221.textbook.problems.networks import Network
-from tinygrad221.textbook.problems.programs import Program
 
 _LOSSES = {
     "half-squared": "half the sum of the squared errors",
@@ -27,9 +27,8 @@ def counted(count: int, one: str, many: str = "") -> str:
 
 def opening(problem: Problem, digits: int, *, question: bool = False) -> Iterator[Block]:
     """Whoever gets a question has seen no matrix, so is not told how it was read."""
-    model = problem.model
-    if isinstance(model, Program):
-        yield Paragraph(["At ", *_assigned(problem, model.start, digits), "."])
+    if (model := problem.network) is None:
+        yield Paragraph(["At ", *_assigned(problem, problem.written.start, digits), "."])
         conventions = list(_of_update(problem))
     else:
         yield Paragraph(_summary(model))
@@ -42,7 +41,7 @@ def opening(problem: Problem, digits: int, *, question: bool = False) -> Iterato
         yield Bullets(conventions)
 
 
-def _assigned(problem: Problem, values: Mapping[str, Decimal], digits: int) -> list[str]:
+def _assigned(problem: Problem, values: Mapping[Name, Decimal], digits: int) -> list[str]:
     words: list[str] = []
     for name, value in values.items():
         words += [", ", Symbol(problem.shown(name)), " = ", Numeral(show_given(value, digits))]
@@ -68,11 +67,11 @@ def _summary(network: Network) -> str:
 
 def _samples(problem: Problem, network: Network, digits: int) -> Iterator[Block]:
     if len(network.inputs) == 1:
-        yield Paragraph(["Given: ", *_assigned(problem, network.sample(0), digits), "."])
+        yield Paragraph(["Given: ", *_assigned(problem, network.sample(1), digits), "."])
         return
     listed = range(min(len(network.inputs), _SAMPLES_LISTED))
     items: list[Words] = [
-        [f"Sample {k + 1}: ", *_assigned(problem, network.sample(k), digits)] for k in listed
+        [f"Sample {k + 1}: ", *_assigned(problem, network.sample(k + 1), digits)] for k in listed
     ]
     unlisted = len(network.inputs) - len(listed)
     yield Bullets(items + [f"and {unlisted:,} more"] * bool(unlisted))
@@ -80,7 +79,7 @@ def _samples(problem: Problem, network: Network, digits: int) -> Iterator[Block]
 
 def _edges(problem: Problem, network: Network, digits: int) -> Iterator[list[str]]:
     ends: dict[str, tuple[str, list[str]]] = {}
-    origins = [problem.shown(name) for name in network.input_names]
+    origins = [str(problem.shown(name)) for name in network.input_names]
     for cells in network.cells:
         for cell in cells:
             for weight, origin in zip(cell.weights, origins, strict=True):
@@ -101,10 +100,16 @@ def _of_network(problem: Problem, network: Network) -> Iterator[Words]:
     if not network.loss:
         return
     yield ["The loss ", Symbol(problem.shown("L")), f" is {_LOSSES[network.loss]}."]
-    sign = "" if network.delta_sign == "y_hat - y" else "minus "
-    yield ["A neuron's ", Symbol("delta"), f" is {sign}", Symbol(f"d{problem.shown('L')}/dz"), "."]
-    if len(network.marks) > 1:
-        yield f"Each step takes the {network.batch} over all {len(network.marks):,} samples."
+    sign = "" if network.delta_sign > 0 else "minus "
+    yield [
+        "A neuron's ",
+        Symbol("delta"),
+        f" is {sign}",
+        Symbol(Name("z", of=problem.shown("L"))),
+        ".",
+    ]
+    if network.size[1] > 1:
+        yield f"Each step takes the {network.batch} over all {len(network.inputs):,} samples."
     elif len(network.inputs) > 1:
         yield "Each step takes the next sample, starting again after the last."
     if not network.train_biases:
@@ -112,9 +117,10 @@ def _of_network(problem: Problem, network: Network) -> Iterator[Words]:
 
 
 def _of_update(problem: Problem) -> Iterator[Words]:
-    if problem.learning_rate is None:
+    if problem.update is None:
         return
-    words = ["Learning rate ", Symbol("eta"), " = ", Numeral(show_given(problem.learning_rate))]
-    if problem.momentum:
-        words += [", momentum ", Symbol("mu"), " = ", Numeral(show_given(problem.momentum))]
+    words: list[str] = []
+    for what, setting in problem.update.settings.items():
+        words.append(f", {what} " if words else f"{what.capitalize()} ")
+        words += [Symbol(setting.symbol), " = ", Numeral(show_given(setting.value))]
     yield [*words, ". All parameters change at once, after every gradient is known."]

@@ -4,43 +4,38 @@ from collections.abc import Iterator, Sequence
 from decimal import Decimal
 from itertools import pairwise
 
+from tinygrad221.conventions import Cell
 from tinygrad221.display.handouts.numbers import Numbers
 from tinygrad221.documents.blocks import Numeral, Words
 from tinygrad221.text.numerals import show
 from tinygrad221.textbook.formulas.decimals import calculate
-from tinygrad221.textbook.problems.networks import Cell, Network
+from tinygrad221.textbook.names import Name
 from tinygrad221.textbook.witness import Plan
-from tinygrad221.textbook.witness.deltas import slope
 
 _SATURATED = {"sigmoid": Decimal("0.01"), "tanh": Decimal("0.04")}  # 1/25 of the steepest slope
 _VANISHING = 10  # the first layer's gradients are this many times smaller than the last's
 
 
 def remarks(plan: Plan, numbers: Numbers) -> Iterator[Words]:
-    model, values = plan.problem.model, numbers.values
-    if isinstance(model, Network) and model.loss:
-        yield from _stuck_neurons(model, numbers)
-        yield from _vanishing(model, numbers)
+    values, rule = numbers.values, plan.problem.update
+    if plan.objective and plan.model.layers:
+        yield from _stuck_neurons(plan, numbers)
+        yield from _vanishing(plan, numbers)
     if kinks := plan.kinks(values):
         yield [
             numbers.symbol(kinks[0].name),
             " is taken exactly at a kink, where books differ. Here ReLU and abs have slope 0, "
             "leaky ReLU its small slope, and a tie in max or min goes to the first.",
         ]
-    before, after = plan.objective or "", f"{plan.objective}_new"
-    if plan.updated and values[after].is_finite() and values[after] > values[before]:
-        cause = "The learning rate" + " or the momentum" * bool(plan.problem.momentum)
-        yield [
-            f"{cause} is too large here: the step raised ",
-            *(
-                numbers.symbol(before),
-                " from ",
-                numbers.numeral(before),
-                " to ",
-                numbers.numeral(after),
-            ),
-            ".",
-        ]
+    if (
+        rule
+        and (old := plan.objective)
+        and values[old.new].is_finite()
+        and values[old.new] > values[old]
+    ):
+        cause = f"The {' or the '.join(rule.settings)} is too large here: the step raised "
+        rise = [" from ", numbers.numeral(old), " to ", numbers.numeral(old.new), "."]
+        yield [cause, numbers.symbol(old), *rise]
 
 
 def _listed(cells: Sequence[Cell]) -> str:
@@ -48,12 +43,14 @@ def _listed(cells: Sequence[Cell]) -> str:
     return ", ".join(names[:5]) + f" and {len(names) - 5} more" * (len(names) > 5)
 
 
-def _stuck_neurons(network: Network, numbers: Numbers) -> Iterator[Words]:
-    cells = [cell for layer in network.cells for cell in layer if not network.is_fused(cell)]
-    steepest = {
-        cell: max(calculate(slope(cell, mark), numbers.values) for mark in network.marks)
-        for cell in cells
-    }
+def _stuck_neurons(plan: Plan, numbers: Numbers) -> Iterator[Words]:
+    def slope(cell: Cell, sample: int) -> Decimal:
+        return calculate(model.activations[Name(cell.unit.z, sample=sample)].slope, numbers.values)
+
+    model = plan.model
+    fused = {z.stem for z in model.fused}
+    cells = [cell for layer in model.layers for cell in layer if cell.unit.z not in fused]
+    steepest = {cell: max(slope(cell, sample) for sample in plan.samples) for cell in cells}
     for activation, limit in _SATURATED.items():
         if flat := [c for c in cells if c.activation == activation and steepest[c] < limit]:
             yield [
@@ -68,10 +65,10 @@ def _stuck_neurons(network: Network, numbers: Numbers) -> Iterator[Words]:
         )
 
 
-def _vanishing(network: Network, numbers: Numbers) -> Iterator[Words]:
+def _vanishing(plan: Plan, numbers: Numbers) -> Iterator[Words]:
     sizes = [
-        max(abs(numbers.values[f"dL/d{weight}"]) for cell in cells for weight in cell.weights)
-        for cells in network.cells
+        max(abs(numbers.values[Name(x, of="L")]) for cell in cells for x in cell.weights)
+        for cells in plan.model.layers
     ]
     shrinking = all(0 < earlier < later for earlier, later in pairwise(sizes))
     if len(sizes) > 2 and shrinking and sizes[0] * _VANISHING < sizes[-1]:

@@ -20,7 +20,7 @@ from tinygrad221.documents.blocks import (
 from tinygrad221.errors import InputError
 from tinygrad221.text.numerals import show
 from tinygrad221.textbook.formulas.expressions import Call
-from tinygrad221.textbook.problems.networks import Network
+from tinygrad221.textbook.names import Name
 from tinygrad221.textbook.problems.problem import MAX_DECIMALS
 from tinygrad221.textbook.witness import Line, Plan, evaluate
 from tinygrad221.workings.steps import Working
@@ -60,7 +60,7 @@ def document(working: Working, digits: int, step: int | None = None) -> Iterator
             yield Heading(f"Step {number:,} of {problem.steps:,}")
         yield from _step(working.plan, numbers_of(working, number, digits), 2 + (problem.steps > 1))
     if problem.steps > 1 and working.plan.objective:
-        yield from _summary(working, digits, offer=not every)
+        yield from _summary(working, working.plan.objective, digits, offer=not every)
     if working.checked:
         yield Heading("Agreement with autodiff")
         yield from _agreement(working)
@@ -88,50 +88,49 @@ def _step(plan: Plan, numbers: Numbers, level: int) -> Iterator[Block]:
             yield Heading(title, level)
             yield Equations([numbers.equation(line) for line in lines])
 
-    model = plan.problem.model
-    if isinstance(model, Network):
+    if plan.model.layers:
         yield from section("Forward pass", plan.phases("forward"))
         yield from section("Backward pass: the deltas", plan.phases("backward"))
         yield from section("Gradients", plan.phases("gradient"))
         yield Heading("Each neuron", level)
-        yield _neuron_table(model, numbers)
+        yield _neuron_table(plan, numbers)
     else:
         yield from section("Forward trace", plan.phases("forward"))
         yield from section("Reverse trace", plan.phases("backward", "gradient"))
-    if plan.updated:
+    if plan.updated and plan.objective:
         yield from section("Update", plan.phases("update"))
         yield _update_table(plan, numbers)
         yield from section("After the update", plan.phases("after"))
-        yield Paragraph(_outcome(plan, numbers))
+        yield Paragraph(_outcome(plan, plan.objective, numbers))
     if found := list(remarks(plan, numbers)):
         yield Heading("What the numbers show", level)
         yield Bullets(found)
 
 
-def _neuron_table(network: Network, numbers: Numbers) -> Table:
+def _neuron_table(plan: Plan, numbers: Numbers) -> Table:
     header = ["neuron", Symbol("z"), "activation"]
-    header += [Symbol(f"d{numbers.symbol('L')}/da"), Symbol("delta")] if network.loss else []
+    if plan.objective:
+        header += [Symbol(Name("a", of=numbers.symbol(plan.objective))), Symbol("delta")]
     rows = []
-    for mark in network.marks:
-        for unit in (cell.unit for cells in network.cells for cell in cells):
-            names = [unit.z, unit.a, f"dL/d{unit.a}", unit.delta][: len(header) - 1]
-            rows.append([unit.name + mark, *(numbers.numeral(name + mark) for name in names)])
+    for z, a in plan.model.activations.items():
+        assert a.position.unit
+        names = [z, a.name, *(plan.derivatives[x].name for x in (a.name, z) if plan.objective)]
+        rows.append([str(a.name.but(stem=a.position.unit.name)), *map(numbers.numeral, names)])
     return Table(header, rows)
 
 
 def _update_table(plan: Plan, numbers: Numbers) -> Table:
-    forms = ["{}", f"d{plan.objective}/d{{}}", "change_{}", "{}_new"]
-    rows = [
-        [numbers.symbol(name), *(numbers.numeral(form.format(name)) for form in forms)]
-        for name in plan.updated
-    ]
+    rows = []
+    for x in plan.updated:
+        names = x, plan.derivatives[x].name, x.but(prefix="change"), x.new
+        rows.append([numbers.symbol(x), *map(numbers.numeral, names)])
     return Table(["parameter", "old value", "gradient", "change", "new value"], rows)
 
 
-def _outcome(plan: Plan, numbers: Numbers) -> list[str]:
-    old, new = plan.objective or "", f"{plan.objective}_new"
+def _outcome(plan: Plan, old: Name, numbers: Numbers) -> list[str]:
+    new = old.new
     before, after = numbers.values[old], numbers.values[new]
-    subject = "The loss" if isinstance(plan.problem.model, Network) else numbers.symbol(old)
+    subject = "The loss" if plan.model.named_losses else numbers.symbol(old)
     if not after.is_finite():
         return [subject, " is undefined at the new values."]
     if after == before:
@@ -140,11 +139,11 @@ def _outcome(plan: Plan, numbers: Numbers) -> list[str]:
     return [subject, f" {verb} from ", numbers.numeral(old), " to ", numbers.numeral(new), "."]
 
 
-def _summary(working: Working, digits: int, offer: bool) -> Iterator[Block]:
+def _summary(working: Working, objective: Name, digits: int, offer: bool) -> Iterator[Block]:
     plan, count = working.plan, working.problem.steps
     last = numbers_of(working, count, digits)
     spaced = {1, 2, 3, *(round(count * k / _SUMMARY_ROWS) for k in range(1, _SUMMARY_ROWS + 1))}
-    names = [plan.objective or ""] + [f"{plan.objective}_new"] * bool(plan.updated)
+    names = [objective] + [objective.new] * bool(plan.updated)
     rows = []
     for step in sorted(step for step in spaced if 1 <= step <= count):
         values = working.values(step)
@@ -152,7 +151,7 @@ def _summary(working: Working, digits: int, offer: bool) -> Iterator[Block]:
     yield Heading(f"All {count:,} steps")
     yield Table(["step", *map(last.symbol, names)], rows)
     if plan.updated:
-        final = [[last.symbol(name), last.numeral(f"{name}_new")] for name in plan.updated]
+        final = [[last.symbol(name), last.numeral(name.new)] for name in plan.updated]
         yield Table(["parameter", "final value"], final)
     if offer:
         yield Paragraph("To see any step in full, use --step N, or step=N in Python.")

@@ -3,11 +3,9 @@
 import re
 from collections.abc import Sequence
 from html import escape
-from typing import NamedTuple
 
 from math_core import LatexToMathML
 
-from tinygrad221.conventions import Name
 from tinygrad221.documents import notation
 from tinygrad221.documents.blocks import (
     Bullets,
@@ -20,10 +18,10 @@ from tinygrad221.documents.blocks import (
     pieces,
 )
 from tinygrad221.textbook.formulas.printing import latex_number
+from tinygrad221.textbook.names import Name
 
 MOST_ROWS = 40  # of a table
 MOST_OPERANDS = 65  # spelt out in a formula: 32 weights, their inputs and a bias
-MOST_PATHS = 8  # of one derivative
 ROW_LENGTH = 44  # characters. A longer formula is set without fractions, which cannot wrap
 # Browsers leave gaps around brackets that stretch, so only a fraction gets those.
 _AROUND_NO_FRACTION = re.compile(r"\\left\(((?:(?!\\frac|\\left).)*?)\\right\)")
@@ -48,9 +46,9 @@ def symbol(name: str, stacked: bool = True) -> str:
     """As the other views set it, or letter for letter where LaTeX would alter it."""
     if re.fullmatch(r"[\w/\[\]]+", name) and "(U+" not in (latex := notation.symbol(name, stacked)):
         return latex
-    parts = Name.parse(name)
+    parts = Name.read(name)
     if parts.of:
-        return derivative(symbol(parts.of), symbol(str(parts._replace(of=""))))
+        return derivative(symbol(parts.of), symbol(parts.but(of="")))
     return literal(name)
 
 
@@ -80,36 +78,6 @@ def equation(stages: Sequence[str]) -> str:
         spans.append(f"<span>{'<wbr>'.join(math('{}' + term, tall=True) for term in terms)}</span>")
     spans.append(f'<span class="result">{math("{}={}")}{answer(math(result))}</span>')
     return f'<div class="equation">{math(name, tall=True)}<div>{" ".join(spans)}</div></div>'
-
-
-class Path(NamedTuple):
-    """One use of a quantity, and what comes back along it. All in LaTeX."""
-
-    upstream_name: str
-    upstream: str
-    local_name: str
-    local: str
-    contribution: str
-
-
-def chain(paths: Sequence[Path], count: int, total: str, mean: bool = False) -> str:
-    """The first `paths` of `count`, and their `total` if there are several."""
-    rows = [
-        f"<tr><td>{math(path.upstream_name, tall=True)}{math(path.upstream)}</td><td>×</td>"
-        f"<td>{math(path.local_name, tall=True)}{answer(math(path.local))}</td><td>=</td>"
-        f"<td>{answer(math(path.contribution))}</td></tr>"
-        for path in paths
-    ]
-    if count > len(paths):
-        rows.append(f'<tr><td colspan="5" class="note">and {count - len(paths):,} more</td></tr>')
-    if count > 1:
-        what = f"{'mean' if mean else 'sum'} of the {count:,} contributions"
-        rows.append(
-            f'<tr class="total"><td colspan="4">{what}</td><td>{answer(math(total))}</td></tr>'
-        )
-    columns = ["upstream gradient", "×", "local derivative", "=", "contribution"]
-    header = "".join(f"<th>{column}</th>" for column in columns)
-    return f'<table class="chain"><tr>{header}</tr>{"".join(rows)}</table>' if paths else ""
 
 
 def block(block: Heading | Paragraph | Bullets | Table) -> str:

@@ -9,7 +9,7 @@ from tinygrad221.display.handouts import worked
 from tinygrad221.display.handouts.opening import counted
 from tinygrad221.display.pages import markup
 from tinygrad221.display.pages.assembly import Step, assemble
-from tinygrad221.display.pages.chain_rule import ChainRule
+from tinygrad221.display.pages.chain_rule import LineTables
 from tinygrad221.display.pages.routes import Routes, page_graph, routes_of_lines
 from tinygrad221.display.pictures.figures import Figures, after_update, figures_of
 from tinygrad221.display.pictures.network_view import network_picture
@@ -19,7 +19,6 @@ from tinygrad221.display.pictures.style import Options
 from tinygrad221.documents.blocks import Block, Equation, Equations, Heading
 from tinygrad221.errors import InputError
 from tinygrad221.textbook.formulas.printing import FLAT_LATEX, LATEX, PLAIN
-from tinygrad221.textbook.problems.networks import Network
 from tinygrad221.textbook.witness import Line
 from tinygrad221.workings.steps import Working
 
@@ -39,36 +38,36 @@ def solution_page(working: Working, digits: int, step: int) -> str:
 
 class _SolutionPage:
     def __init__(self, working: Working, digits: int, step: int) -> None:
-        self.plan, self.model = working.plan, working.problem.model
-        self.lines = {line.name: line for line in self.plan.lines}
+        self.plan = working.plan
+        self.lines: dict[str, Line] = {line.name: line for line in self.plan.lines}
         self.figures = replace(figures_of(working, step), title="")
         self.options = Options(digits, legend=False, for_page=True)
-        self.chain_rule = ChainRule(working, self.figures.values, digits)
-        self.marks = self.model.marks[:MOST_SAMPLES] if isinstance(self.model, Network) else [""]
+        self.tables = LineTables(working, self.figures.values, digits)
+        self.samples = self.plan.samples[:MOST_SAMPLES]
         self.pictures: list[Picture] = []
         self._routes: list[Routes] = []
-        self._places: dict[tuple[str, bool], int] = {}
-        self.showing = self._picture(self.marks[0], after=False)
+        self._places: dict[tuple[int, bool], int] = {}
+        self.showing = self._picture(self.samples[0], after=False)
 
-    def _picture(self, mark: str, after: bool) -> int:
+    def _picture(self, sample: int, after: bool) -> int:
         """The place among `pictures` of a sample's, before or after the update."""
-        if (mark, after) not in self._places:
+        if (sample, after) not in self._places:
             try:
                 picture, routes = self._draw(
-                    after_update(self.figures) if after else self.figures, mark
+                    after_update(self.figures) if after else self.figures, sample
                 )
             except InputError:  # a formula may be undefined at the new values
                 if not after:
                     raise
                 return self.showing
-            self._places[mark, after] = len(self.pictures)
+            self._places[sample, after] = len(self.pictures)
             self.pictures.append(picture)
             self._routes.append(routes)
-        return self._places[mark, after]
+        return self._places[sample, after]
 
-    def _draw(self, figures: Figures, mark: str) -> tuple[Picture, Routes]:
-        if isinstance(self.model, Network):
-            return network_picture(self.model.cells, figures, self.options, mark), Routes()
+    def _draw(self, figures: Figures, sample: int) -> tuple[Picture, Routes]:
+        if layers := self.plan.model.layers:
+            return network_picture(layers, figures, self.options, sample), Routes()
         recording = ProblemRecording(self.plan, figures)
         picture, drawn = page_graph(recording, self.options)
         return picture, routes_of_lines(recording, drawn)
@@ -94,9 +93,9 @@ class _SolutionPage:
     def _section(self, equations: Sequence[Equation]) -> Iterator[Step]:
         """A long section shows the first lines of each layer, for the first few samples."""
         lines = [self.lines[equation.name] for equation in equations]
-        lines = [line for line in lines if line.mark in ("", *self.marks)]
+        lines = [line for line in lines if line.name.sample in (0, *self.samples)]
         if len(lines) > MOST_LINES:
-            lines = [*islice(_first_of_each_layer(lines, self.marks[0]), MOST_LINES), lines[-1]]
+            lines = [*islice(_first_of_each_layer(lines, self.samples[0]), MOST_LINES), lines[-1]]
         kept = {line.name for line in lines}
         for is_kept, run in groupby(equations, lambda equation: equation.name in kept):
             if is_kept:
@@ -111,17 +110,17 @@ class _SolutionPage:
 
     def _step(self, equation: Equation) -> Step:
         line = self.lines[equation.name]
-        if line.mark or line.phase != "after" or self.marks == [""]:
-            self.showing = self._picture(line.mark or self.marks[0], line.phase == "after")
+        if line.name.sample or line.phase != "after" or self.samples == [0]:
+            self.showing = self._picture(line.name.sample or self.samples[0], line.phase == "after")
         step = Step(_written(equation), "", self.showing, [], [_result(line)])
         routes = self._routes[self.showing]
         if line.phase == "update":
             step.lights.append(("node", line.about))
         elif line.about:
-            step.html += self.chain_rule.table(line)
-            routes.backward(step, line.about, self.chain_rule.readers(line))
+            step.html += self.tables.table(line)
+            routes.backward(step, line.about, self.tables.readers(line))
         else:
-            name = _before_update(line.name) if line.phase == "after" else line.name
+            name = line.name.but(is_new=False)
             routes.forward(step, self.lines[name].formula.names(), name)
         return step
 
@@ -135,23 +134,19 @@ def _written(equation: Equation) -> str:
     return markup.equation(stages)
 
 
-def _first_of_each_layer(lines: Sequence[Line], mark: str) -> Iterator[Line]:
+def _first_of_each_layer(lines: Sequence[Line], sample: int) -> Iterator[Line]:
     seen: Counter[int] = Counter()
-    for line in (line for line in lines if line.mark in ("", mark)):
-        layer = line.cell.unit.layer if line.cell else 0
+    for line in (line for line in lines if line.name.sample in (0, sample)):
+        layer = unit.layer if (unit := line.position.unit) else 0
         seen[layer] += 1
-        if seen[layer] <= LINES_A_LAYER or not line.cell:
+        if seen[layer] <= LINES_A_LAYER or not layer:
             yield line
-
-
-def _before_update(name: str) -> str:
-    return "".join(name.rsplit("_new", 1))
 
 
 def _result(line: Line) -> Tag:
     """The number in the picture that a line works out."""
     if line.phase == "update":
-        return line.kind, line.about
+        return line.role, line.about
     if line.about:
         return "gradient", line.about
-    return "value", _before_update(line.name) if line.phase == "after" else line.name
+    return "value", line.name.but(is_new=False)

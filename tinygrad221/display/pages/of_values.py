@@ -6,6 +6,7 @@ from dataclasses import replace
 from tinygrad221.derivatives import sweeps
 from tinygrad221.display.pages import markup
 from tinygrad221.display.pages.assembly import Step, assemble
+from tinygrad221.display.pages.chain_rule import MOST_USES, Use, table
 from tinygrad221.display.pages.routes import Routes, page_graph
 from tinygrad221.display.pictures.lettering import digits_of
 from tinygrad221.display.pictures.recordings import Recording
@@ -35,10 +36,6 @@ def value_page(root: Value, digits: int) -> str:
     return assemble(f"Backpropagation from {recording.name(root)}", steps, [picture])
 
 
-def _factor(latex: str) -> str:
-    return f"({latex})" if latex.startswith("-") else latex
-
-
 class _ValuePage:
     def __init__(self, recording: _FreshRecording, drawn: Sequence[Value], digits: int) -> None:
         self.recording, self.drawn, self.digits = recording, drawn, digits
@@ -50,6 +47,9 @@ class _ValuePage:
 
     def _numeral(self, number: Number) -> str:
         return markup.numeral(digits_of(number, self.digits))
+
+    def _factor(self, number: Number) -> str:
+        return f"({latex})" if (latex := self._numeral(number)).startswith("-") else latex
 
     def _gradient_name(self, node: Value) -> str:
         return markup.derivative(self._symbol(self.root), self._symbol(node))
@@ -91,14 +91,16 @@ class _ValuePage:
     def backward(self) -> Iterator[Step]:
         key, uses = self.recording.key, self._uses()
         for node in reversed(self.drawn):
-            result = self._numeral(self.recording.gradient(node))
-            paths = [self._path(node, *use) for use in uses[node][: markup.MOST_PATHS]]
+            gradient = self.recording.gradient(node)
+            paths = [self._path(node, *use) for use in uses[node][:MOST_USES]]
             stages = [
                 " + ".join(rf"{path.upstream_name} \cdot {path.local_name}" for path in paths),
-                " + ".join(rf"{_factor(x.upstream)} \cdot {_factor(x.local)}" for x in paths),
-            ] * (0 < len(uses[node]) <= markup.MOST_PATHS)
-            html = markup.equation([self._gradient_name(node), *stages, result])
-            step = Step(html + markup.chain(paths, len(uses[node]), result))
+                " + ".join(
+                    rf"{self._factor(x.upstream)} \cdot {self._factor(x.local)}" for x in paths
+                ),
+            ] * (0 < len(uses[node]) <= MOST_USES)
+            html = markup.equation([self._gradient_name(node), *stages, self._numeral(gradient)])
+            step = Step(html + table(paths, len(uses[node]), gradient, self.digits))
             step.reveals.append(("gradient", key(node)))
             self.routes.backward(step, key(node), (key(reader) for reader, _ in uses[node]))
             yield step
@@ -112,13 +114,13 @@ class _ValuePage:
                     uses.get(source, []).append((reader, slope))
         return uses
 
-    def _path(self, node: Value, reader: Value, slope: Number) -> markup.Path:
+    def _path(self, node: Value, reader: Value, slope: Number) -> Use:
         upstream = self.recording.gradient(reader)
         is_open = reader in self.reached and node in dict(sweeps.open_edges(reader))
-        return markup.Path(
+        return Use(
             self._gradient_name(reader),
-            self._numeral(upstream),
+            upstream,
             markup.derivative(self._symbol(reader), self._symbol(node)),
-            self._numeral(slope),
-            self._numeral(slope * upstream if is_open else 0),  # as `backward` does
+            slope,
+            slope * upstream if is_open else 0,  # as `backward` does
         )

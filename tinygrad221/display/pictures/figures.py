@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 
 from tinygrad221.display.pictures.lettering import Given
 from tinygrad221.maths import Number
+from tinygrad221.textbook.names import Name
 from tinygrad221.workings.steps import Working
 
 
@@ -23,8 +24,8 @@ def figures_of(working: Working, step: int) -> Figures:
     plan, values, problem = working.plan, working.values(step), working.problem
     typed = working.summaries[step - 1].givens.keys() - (plan.updated if step > 1 else ())
     values |= {name: Given(values[name]) for name in typed}
-    gradients = {line.about: values[line.name] for line in plan.phases("backward", "gradient")}
-    updated = {name: values[f"{name}_new"] for name in plan.updated}
+    gradients = {about: values[line.name] for about, line in plan.derivatives.items()}
+    updated: dict[str, Number] = {name: values[name.new] for name in plan.updated}
     steps = f"step {step:,} of {problem.steps:,}" if problem.steps > 1 else ""
     title = ": ".join(part for part in (problem.title, steps) if part)
     note = "" if working.carry is None else "Only the lines of the working carry rounded numbers."
@@ -35,8 +36,7 @@ def after_update(figures: Figures) -> Figures:
     """The forward pass with the new parameters, which has no gradients."""
 
     def renewed(name: str) -> str:
-        stem, bracket, sample = name.partition("[")
-        new = f"{stem}_new{bracket}{sample}"
+        new = Name.read(name).new
         return new if new in figures.values else name
 
     values = {name: figures.values[renewed(name)] for name in figures.values}

@@ -3,11 +3,11 @@
 from collections import Counter
 from typing import Literal, NamedTuple, TypeAlias
 
-from tinygrad221.display.pictures.neurons import ACTIVATIONS
 from tinygrad221.display.pictures.recordings import Recording
 from tinygrad221.engine import Value
 from tinygrad221.errors import InputError
 from tinygrad221.recording import graph
+from tinygrad221.textbook.witness.model import ACTIVATION_FUNCTIONS
 
 Fold: TypeAlias = Literal["auto", "none", "neuron", "layer", "depth"]
 Boxes: TypeAlias = dict[Value, str]  # the title of the box that each folded node is in
@@ -71,7 +71,7 @@ def _by_layer(recording: Recording) -> Boxes:
     layers: dict[Value, int] = {}
     for node in recording.nodes:
         if sources := graph.inputs(node):
-            layers[node] = max(layers.get(x, 1) + (x._op in ACTIVATIONS) for x in sources)
+            layers[node] = max(layers.get(x, 1) + (x._op in ACTIVATION_FUNCTIONS) for x in sources)
     last = max(layers.values(), default=0)  # no activation ends it: it is left to `_by_depth`
     return {node: f"layer {layer}" for node, layer in layers.items() if layer < last}
 

@@ -10,13 +10,13 @@ from tinygrad221.display.handouts.opening import counted
 from tinygrad221.display.pictures import lettering, style
 from tinygrad221.display.pictures.folding import Folding
 from tinygrad221.display.pictures.lettering import size_of, symbol, text
-from tinygrad221.display.pictures.neurons import ACTIVATIONS
 from tinygrad221.display.pictures.recordings import Recording, written_operands
 from tinygrad221.display.pictures.rendering import Picture
 from tinygrad221.display.pictures.style import KINDS, Options, Row, Scale, soft
 from tinygrad221.engine import Value
 from tinygrad221.maths import Number
 from tinygrad221.recording import graph
+from tinygrad221.textbook.witness.model import ACTIVATION_FUNCTIONS
 
 _MOST_OPERANDS = 3  # spelt out in a card
 _MOST_KINDS = 4  # of operation, listed in a box
@@ -203,7 +203,7 @@ class _GraphView:
                 read = [x for x in graph.inputs(node) if not is_parameter(x)]
                 inputs += [x for x in read if not x._op and units[node].layer == 1]
                 for weight, source in zip(weights, read, strict=False):
-                    if source in units and source._op in ACTIVATIONS:
+                    if source in units and source._op in ACTIVATION_FUNCTIONS:
                         z = graph.inputs(source)[0]
                         self.picture.edge(self.ids[z], self.ids[weight], style="invis")
         for above, below in pairwise(dict.fromkeys(inputs)):

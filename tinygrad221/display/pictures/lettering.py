@@ -6,12 +6,12 @@ from dataclasses import replace
 from decimal import Decimal
 from fractions import Fraction
 
-from tinygrad221.conventions import Name
 from tinygrad221.maths import Number
 from tinygrad221.text.numerals import rounded, show, show_given, to_decimal
 from tinygrad221.textbook.formulas.decimals import CONTEXT
 from tinygrad221.textbook.formulas.expressions import Constant, Expression, Power
 from tinygrad221.textbook.formulas.printing import PLAIN, Printer
+from tinygrad221.textbook.names import Name
 
 LONGEST = 40  # characters of a label
 HUGE = 1e300  # stands for all that is larger, so that a colour can be worked out
@@ -45,12 +45,12 @@ def _small(place: str, markup: str) -> str:
 
 def symbol(name: str) -> str:
     """`w_x1h1` with its subscript, `y_hat[2]` with its hat. Any other name is left as it is."""
-    parts = Name.parse(printable(name))
+    parts = Name.read(name if printable(name) == name else printable(name))
     match = _INDEXED.fullmatch(parts.stem)
-    if not match or parts.of or parts.change:
+    if not match or parts.of or parts.prefix:
         return text(name)
     letter = {**_GREEK, "y_hat": "ŷ"}.get(match[1], match[1])
-    above = [f"({parts.mark[1:-1]})"] * bool(parts.mark) + ["new"] * bool(parts.new)
+    above = [f"({parts.sample})"] * bool(parts.sample) + ["new"] * parts.is_new
     return letter + _small("sub", match[2] or match[3]) + _small("sup", ", ".join(above))
 
 

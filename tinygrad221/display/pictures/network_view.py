@@ -7,14 +7,14 @@ from collections.abc import Iterator, Sequence
 from itertools import accumulate, pairwise, product, starmap
 from typing import NamedTuple
 
-from tinygrad221.conventions import numbered
+from tinygrad221.conventions import Cell, numbered
 from tinygrad221.display.pictures import lettering, style
 from tinygrad221.display.pictures.figures import Figures
 from tinygrad221.display.pictures.lettering import symbol
 from tinygrad221.display.pictures.rendering import Picture, Tag
 from tinygrad221.display.pictures.style import KINDS, Options, Row, Scale, soft
 from tinygrad221.maths import Number
-from tinygrad221.textbook.problems.networks import Cell
+from tinygrad221.textbook.names import Name
 
 MOST_ROWS, MOST_COLUMNS = 8, 6  # past these, the middle ones are left out
 MOST_LABELS = 12  # between two columns
@@ -27,10 +27,10 @@ class Point(NamedTuple):
 
 
 def network_picture(
-    layers: Sequence[Sequence[Cell]], figures: Figures, options: Options, mark: str = ""
+    layers: Sequence[Sequence[Cell]], figures: Figures, options: Options, sample: int = 0
 ) -> Picture:
-    """`mark` chooses the sample of a batch, as "[2]"."""
-    return _NetworkView(layers, figures, options, mark).picture
+    """`sample` is one of a batch, from 1."""
+    return _NetworkView(layers, figures, options, sample).picture
 
 
 def _abridged(count: int, most: int) -> list[int | None]:
@@ -40,9 +40,9 @@ def _abridged(count: int, most: int) -> list[int | None]:
 
 class _NetworkView:
     def __init__(
-        self, layers: Sequence[Sequence[Cell]], figures: Figures, options: Options, mark: str
+        self, layers: Sequence[Sequence[Cell]], figures: Figures, options: Options, sample: int
     ) -> None:
-        self.layers, self.figures, self.options, self.mark = layers, figures, options, mark
+        self.layers, self.figures, self.options, self.sample = layers, figures, options, sample
         self.widths = [len(layers[0][0].weights), *map(len, layers)]
         self.rows = [_abridged(width, MOST_ROWS) for width in self.widths]
         self.columns = _abridged(len(self.widths), MOST_COLUMNS)
@@ -53,7 +53,7 @@ class _NetworkView:
         ]
         names = [name for cell in self.cells for name in (*cell.weights, cell.offset or "")]
         self.parameters = [name for name in names if name]
-        graded = [*self.parameters, *(cell.unit.z + mark for cell in self.cells)]
+        graded = [*self.parameters, *(self._own(cell.unit.z) for cell in self.cells)]
         self.has_gradients = any(figures.gradients.get(name) is not None for name in graded)
         self.scale = Scale(map(figures.gradients.get, graded))
         # Without labels or gradients, the lines are all that can show the weights.
@@ -64,6 +64,10 @@ class _NetworkView:
         self.picture.attr(layout="nop2", outputorder="edgesfirst", splines="line")
         self._draw()
         self._caption()
+
+    def _own(self, stem: str) -> Name:
+        """The quantity of the sample on show."""
+        return Name(stem, sample=self.sample)
 
     def _measure(self) -> None:
         """Room for the longest label and the fullest neuron, in points."""
@@ -112,7 +116,7 @@ class _NetworkView:
         return 1 / (targets + 1) if targets <= sources else sources / (sources + 1)
 
     def _input(self, row: int) -> str:
-        name = f"x{row + 1}{self.mark}"
+        name = self._own(f"x{row + 1}")
         return self._equation(name) if name in self.figures.values else symbol(name)
 
     def _input_length(self, row: int | None) -> int:
@@ -140,7 +144,7 @@ class _NetworkView:
 
     def _neuron_rows(self, cell: Cell) -> list[Row]:
         unit, figures = cell.unit, self.figures
-        z, a = unit.z + self.mark, unit.a + self.mark
+        z, a = self._own(unit.z), self._own(unit.a)
         rows = [Row(f"<b>{unit.name}</b>")]
 
         def short(name: str, ours: str) -> str:
@@ -188,7 +192,7 @@ class _NetworkView:
             for source, target in product(self.rows[before], self.rows[after]):
                 if source is not None and target is not None:
                     self._weight(after, source, target)
-        if "L" + self.mark in self.figures.values:
+        if self._own("L") in self.figures.values:
             self._loss()
 
     def _node(self, column: int, row: int | None) -> None:
@@ -200,14 +204,14 @@ class _NetworkView:
         elif column == 0:
             rows = [Row(self._input(row))]
             label = style.card(self.picture, rows, cellpadding="8", **KINDS["input"])
-            self._place(id, at, label, ("node", f"x{row + 1}{self.mark}"))
+            self._place(id, at, label, ("node", self._own(f"x{row + 1}")))
         else:
             cell = self.layers[column - 1][row]
             self._place(
                 id,
                 at,
                 style.card(self.picture, self._neuron_rows(cell), border="0", cellpadding="1"),
-                *(("node", name + self.mark) for name in (cell.unit.z, cell.unit.a)),
+                *(("node", self._own(name)) for name in (cell.unit.z, cell.unit.a)),
                 **{"shape": "circle", "fixedsize": "true", "width": f"{self.diameter / 72:.2f}"},
                 **{"style": "filled", "fillcolor": style.PAPER, "color": style.INK},
             )
@@ -221,7 +225,7 @@ class _NetworkView:
         self._place(id, at, label, ("node", name), comment=name)
 
     def _line(self, start: str, end: str, name: str, cell: Cell, *sources: str) -> None:
-        tags = [("edge", source, cell.unit.z + self.mark) for source in (name, *sources)]
+        tags = [("edge", source, self._own(cell.unit.z)) for source in (name, *sources)]
         number = self.lines.get(name)
         look = {} if number is None else self.line_scale.stroke(number)
         if self.labelled:  # the label has the sign
@@ -233,24 +237,24 @@ class _NetworkView:
     def _weight(self, column: int, source: int, target: int) -> None:
         cell = self.layers[column - 1][target]
         start, end, name = f"c{column - 1}r{source}", f"c{column}r{target}", cell.weights[source]
-        self._line(start, end, name, cell, cell.sources[source] + self.mark)
+        self._line(start, end, name, cell, self._own(cell.sources[source]))
         if self.labelled:
             share = self._share(column)
             ends = zip(self._point(column - 1, source), self._point(column, target), strict=True)
             self._parameter(start + end, Point(*(a + (b - a) * share for a, b in ends)), name)
 
     def _loss(self) -> None:
-        last, loss = len(self.layers), "L" + self.mark
-        targets = [name + self.mark for name in numbered("y", self.widths[-1])]
+        last, loss = len(self.layers), self._own("L")
+        targets = [self._own(name) for name in numbered("y", self.widths[-1])]
         rows = [Row("<b>loss</b>"), Row(self._equation(loss), tag=("value", loss))]
-        if self.mark:
+        if self.sample:
             rows.append(Row(self._equation("L"), tag=("value", "L")))
         at = Point(self._point(last, 0).along + self.diameter + 36, 0)
         label = style.card(self.picture, rows, cellspacing="4", **KINDS["result"])
         self._place("loss", at, label, ("node", loss), ("node", "L"))
         for row in self.rows[last]:
             if row is not None:
-                tag = "edge", self.layers[-1][row].unit.a + self.mark, loss
+                tag = "edge", self._own(self.layers[-1][row].unit.a), loss
                 self.picture.edge(f"c{last}r{row}", "loss", **self.picture.tag(tag))
         if targets[0] in self.figures.values:
             kept = [targets[row] for row in self.rows[last] if row is not None]
@@ -264,8 +268,8 @@ class _NetworkView:
             self.picture.edge("targets", "loss", **self.picture.tag(*tags))
 
     def _notes(self) -> Iterator[str]:
-        if self.mark:
-            yield f"Neurons show sample {self.mark[1:-1]}. A weight's gradient is for the batch."
+        if self.sample:
+            yield f"Neurons show sample {self.sample}. A weight's gradient is for the batch."
         if not self.labelled:
             what = "gradient" if self.has_gradients else "value"
             yield "There are too many weights to label, and biases are not drawn."

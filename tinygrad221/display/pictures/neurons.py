@@ -1,66 +1,55 @@
-"""Finding the neurons in a graph from its parameters, which alone are marked."""
+"""Which nodes of a graph make up each neuron."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
-from typing import NamedTuple, TypeAlias
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 from tinygrad221.conventions import Unit
 from tinygrad221.engine import Value
 from tinygrad221.recording import graph
-
-Test: TypeAlias = Callable[[Value], bool]
-ACTIVATIONS = frozenset({"sigmoid", "tanh", "relu", "leaky_relu"})
+from tinygrad221.textbook.witness.model import ACTIVATION_FUNCTIONS, Model
 
 
 class Neurons(NamedTuple):
     units: dict[Value, Unit]  # the parameters, sums and activations of each neuron
-    names: dict[Value, str]  # z_h1, a_h1, x1; with several samples, z_h1[2]
+    names: dict[Value, str]  # of those with no label: z_h1, a_h1, x1; with several samples, z_h1[2]
 
 
-def find_neurons(nodes: Sequence[Value], is_parameter: Test) -> Neurons:
-    """`nodes` are in order, each after its inputs."""
+def neurons_of_problem(model: Model, nodes: Mapping[str, Value], drawn: Sequence[Value]) -> Neurons:
+    """The model states each line's neuron. The steps within a line have no label."""
     units: dict[Value, Unit] = {}
-    sums: dict[Value, Unit] = {}  # a weighted sum, or a part of one
-    found: dict[Value, str] = {}
+    for cells in model.layers:
+        for cell in cells:
+            is_own = len(cells) == 1 or cells[0].offset != cells[1].offset
+            offset = [cell.offset] if is_own and cell.offset in model.differentiated else []
+            units |= {nodes[name]: cell.unit for name in (*cell.weights, *filter(None, offset))}
+    for line in model.forward:
+        is_joint = line.whole and line.whole.operation == "softmax"
+        if (unit := line.position.unit) and not is_joint:
+            within = [nodes[line.name]]
+            for node in within:
+                units[node] = unit
+                within += (x for x in graph.inputs(node) if not x.label)
+    return Neurons({node: units[node] for node in drawn if node in units}, {})
+
+
+def neurons_of_mlp(nodes: Sequence[Value]) -> Neurons:
+    """An `MLP` marks each weight with its neuron, and makes that neuron's z with one `dot`."""
+    units: dict[Value, Unit] = {}
+    names: dict[Value, str] = {}
     for node in nodes:
-        sources = graph.inputs(node)
-        if not sources:
+        if not (sources := graph.inputs(node)):
             if unit := getattr(node, "_unit", None):
                 units[node] = unit
-        elif not units:
-            continue
-        elif node._op in ACTIVATIONS and sources[0] in sums:
-            units[node] = unit = sums[sources[0]]
-            found[node] = unit.a
-        elif unit := _starts(node, units, is_parameter) or _continues(node, sums, is_parameter):
-            units[node] = sums[node] = unit
-            for source in sources:
-                if sums.get(source) == unit:
-                    found.pop(source, None)  # it was only a part
-            if node._op == "dot" and unit.layer == 1:
-                found |= _inputs_of(node)
-            found[node] = unit.z
-    return Neurons(units, _by_sample(found))
-
-
-def _starts(node: Value, units: dict[Value, Unit], is_parameter: Test) -> Unit | None:
-    """A sum starts with weight × input. Weight × weight, or × a constant, is a penalty."""
-    if node._op not in ("dot", "*"):
-        return None
-    sources = graph.inputs(node)
-    weight = next((x for x in sources if x in units and is_parameter(x)), None)
-    return None if weight is None or all(map(is_parameter, sources)) else units[weight]
-
-
-def _continues(node: Value, sums: dict[Value, Unit], is_parameter: Test) -> Unit | None:
-    """A sum goes on with the same neuron's products, and with its bias."""
-    if node._op not in ("+", "-") or len(graph.inputs(node)) != 2:
-        return None
-    terms = [x for x in graph.inputs(node) if not is_parameter(x)]
-    if len(terms) == 2 and terms[0]._op == "dot":  # the outputs for two samples
-        return None
-    owners = {sums.get(x) for x in terms}
-    return owners.pop() if len(owners) == 1 else None
+        elif node._op == "dot" and (unit := getattr(sources[0], "_unit", None)):
+            if not all(
+                hasattr(x, "_unit") for x in graph.operands(node)[:-1]
+            ):  # or it is a penalty
+                names |= _inputs_of(node) if unit.layer == 1 else {}
+                units[node], names[node] = unit, unit.z
+        elif node._op in ACTIVATION_FUNCTIONS and sources[0]._op == "dot" and sources[0] in units:
+            units[node], names[node] = units[sources[0]], units[sources[0]].a
+    return Neurons(units, _by_sample(names))
 
 
 def _inputs_of(dot: Value) -> dict[Value, str]:

@@ -9,7 +9,7 @@ from tinygrad221.derivatives import sweeps
 from tinygrad221.derivatives.faults import Fault, first_non_finite
 from tinygrad221.display.pictures.figures import Figures
 from tinygrad221.display.pictures.lettering import digits_of, printable
-from tinygrad221.display.pictures.neurons import find_neurons
+from tinygrad221.display.pictures.neurons import Neurons, neurons_of_mlp, neurons_of_problem
 from tinygrad221.engine import Value
 from tinygrad221.maths import Gate, Number, is_finite
 from tinygrad221.recording import graph
@@ -24,8 +24,7 @@ from tinygrad221.textbook.formulas.expressions import (
     Ref,
     Sum,
 )
-from tinygrad221.textbook.problems.networks import Network
-from tinygrad221.textbook.witness import Line, Plan
+from tinygrad221.textbook.witness import Plan
 from tinygrad221.workings import graphs
 
 _CONSTANT_DIGITS = 6
@@ -41,9 +40,12 @@ class Recording:
     def __init__(self, roots: Sequence[Value]) -> None:
         self.roots = roots
         self.nodes = graph.nodes(*roots)
-        self.units, self._names = find_neurons(self.nodes, self.is_parameter)
+        self.units, self._names = self._neurons()
         taken = {str(node.label) for node in self.nodes}
         self._fresh = (name for k in itertools.count(1) if (name := f"u{k}") not in taken)
+
+    def _neurons(self) -> Neurons:
+        return neurons_of_mlp(self.nodes)
 
     def name(self, node: Value) -> str:
         """Its label, or its part in a neuron, or else u1, u2, … in the order of asking."""
@@ -129,14 +131,16 @@ class ProblemRecording(Recording):
 
     def __init__(self, plan: Plan, figures: Figures, expanded: bool = False) -> None:
         named = graphs.record_step(plan, figures.values, expanded=expanded)
-        model, results = plan.problem.model, [plan.objective or ""]
-        if isinstance(model, Network) and not plan.objective:
-            results = [cell.unit.a + mark for mark in model.marks for cell in model.cells[-1]]
+        outputs = (x.name for x in plan.model.activations.values() if x.position.is_output)
+        self._named, results = named, [plan.objective] if plan.objective else outputs
         self.plan, self.figures = plan, figures
         self.title, self.note, self.shown = figures.title, figures.note, figures.shown
         self.has_gradients = bool(figures.gradients)
-        self._parameters = set(model.start if isinstance(model, Network) else plan.updated)
+        self._parameters = set(plan.model.start if plan.model.layers else plan.updated)
         super().__init__([named[name] for name in results])
+
+    def _neurons(self) -> Neurons:
+        return neurons_of_problem(self.plan.model, self._named, self.nodes)
 
     def key(self, node: Value) -> str:
         return node.label or super().key(node)
@@ -151,15 +155,11 @@ class ProblemRecording(Recording):
         return node.label in self._parameters
 
     def gradient(self, node: Value) -> Number | None:
-        line = self._derivatives.get(node.label)
-        if line is None or line.mark:  # a sample's line is a derivative of its own loss
+        line = self.plan.derivatives.get(node.label)
+        if line is None or line.name.sample:  # a sample's line is a derivative of its own loss
             return _inexact(self.true_gradients[node])
         number = self.figures.values[line.name]
         return number if self.plan.sign_of(line) > 0 else number.copy_negate()
-
-    @cached_property
-    def _derivatives(self) -> dict[str, Line]:
-        return {line.about: line for line in self.plan.phases("backward", "gradient")}
 
     def _constant(self, number: Number) -> Expression:
         return super()._constant(_inexact(number))

@@ -1,6 +1,5 @@
 """From each thing that can be drawn to its picture."""
 
-from tinygrad221 import conventions
 from tinygrad221.display.pictures import folding
 from tinygrad221.display.pictures.figures import Figures, figures_of
 from tinygrad221.display.pictures.folding import Fold
@@ -11,9 +10,7 @@ from tinygrad221.display.pictures.rendering import Picture
 from tinygrad221.display.pictures.style import Options
 from tinygrad221.engine import Value
 from tinygrad221.errors import InputError
-from tinygrad221.nn import MLP, units_of
-from tinygrad221.text.numerals import to_decimal
-from tinygrad221.textbook.problems.networks import Cell, Network
+from tinygrad221.nn import MLP, cells_of, wiring_of
 from tinygrad221.workings.steps import Working
 
 
@@ -30,34 +27,19 @@ def graph_of_problem(
 
 
 def network_of_problem(working: Working, step: int, sample: int, options: Options) -> Picture:
-    model = working.problem.model
-    if not isinstance(model, Network):
+    plan = working.plan
+    if not plan.model.layers:
         raise InputError("A formula has no network view. Draw its graph.")
-    if not 1 <= sample <= len(model.marks):
-        raise InputError(f"There is no sample {sample}: a step has {len(model.marks)}.")
-    return network_picture(model.cells, figures_of(working, step), options, model.marks[sample - 1])
+    if not 1 <= sample <= len(plan.samples):
+        raise InputError(f"There is no sample {sample}: a step has {len(plan.samples)}.")
+    figures = figures_of(working, step)
+    return network_picture(plan.model.layers, figures, options, plan.samples[sample - 1])
 
 
 def network_of_model(net: MLP, options: Options) -> Picture:
     """Its parameters as they are now, with the gradients that they hold."""
-    layers = []
-    parameters: dict[str, Value] = {}
-    origins = conventions.input_names(len(net.layers[0].neurons[0].w))
-    for layer, units in zip(net.layers, units_of(net), strict=True):
-        cells = []
-        for neuron, unit in zip(layer.neurons, units, strict=True):
-            weights = tuple(map(unit.weight_from, origins))
-            parameters.update(zip(weights, neuron.w, strict=True))
-            bias = None
-            if neuron.b is not None:
-                parameters[bias := neuron.b.label or f"b_{unit.name}"] = neuron.b
-            slope = to_decimal(neuron.slope)
-            cells.append(
-                Cell(unit, str(neuron.activation), slope, weights, (*origins,), bias, False)
-            )
-        layers.append(cells)
-        origins = [unit.name for unit in units]
+    parameters = {name: parameter for name, parameter, _ in wiring_of(net)}
     values = {name: parameter.data for name, parameter in parameters.items()}
     computed = any(p._reached is not None or p.grad != 0 for p in parameters.values())
     gradients = {name: p.grad if computed else None for name, p in parameters.items()}
-    return network_picture(layers, Figures(values, gradients), options)
+    return network_picture(cells_of(net), Figures(values, gradients), options)

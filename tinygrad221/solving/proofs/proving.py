@@ -1,11 +1,12 @@
-"""Running a network and its delta formulas on symbols, and holding one against the other."""
+"""Running autodiff and the witness on symbols, and holding one against the other."""
 
-import math
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
+from decimal import Decimal
 from typing import Any, NamedTuple
 
-from sympy import Add, Rational, Symbol
+from sympy import Add, Symbol
 
 from tinygrad221.display.handouts.opening import counted
 from tinygrad221.documents import Printable
@@ -15,10 +16,10 @@ from tinygrad221.errors import InputError
 from tinygrad221.solving.proofs.algebra import Algebra
 from tinygrad221.solving.proofs.symbolic import SYMBOLIC
 from tinygrad221.text.files import PathLike
-from tinygrad221.textbook.formulas.expressions import Expression
+from tinygrad221.textbook.formulas.expressions import Call, Expression, Product, Quotient, Sum
 from tinygrad221.textbook.problems import Problem, as_problem
-from tinygrad221.textbook.problems.networks import Network
-from tinygrad221.textbook.witness import Plan
+from tinygrad221.textbook.witness import Line, Plan
+from tinygrad221.textbook.witness.model import Model
 from tinygrad221.workings import graphs
 
 MAX_PARAMETERS, MAX_TERMS = 60, 1_000
@@ -48,16 +49,26 @@ class Proof(Printable):
     def __bool__(self) -> bool:
         return self.ok
 
+    @property
+    def _subject(self) -> str:
+        return "delta formula" if self.plan.model.layers else "closed-form derivative"
+
+    def _formulas(self) -> Iterator[tuple[str, Expression]]:
+        """A neuron's dL/da is written into its delta, as books do."""
+        blames: dict[str, Expression] = {}
+        for line in self.plan.derivatives.values():
+            if line.role == "blame" and line.position.unit:
+                blames[line.name] = line.formula
+            else:
+                yield line.name, line.formula.substitute(blames)
+
     def blocks(self) -> Iterator[Block]:
         problem, shown = self.plan.problem, self.plan.problem.shown
-        yield Heading(problem.title or "A proof of the delta formulas", 1)
-        yield Paragraph(f"Every parameter, input and target is a symbol here.{self.assumption}")
-        yield Heading("The delta formulas")
-        backward = self.plan.phases("backward")
-        blames = {line.name: line.formula for line in backward if line.kind == "blame"}
-        deltas = [(x.name, x.formula.substitute(blames)) for x in backward if x.kind == "delta"]
-        gradients = [(identity.name, identity.formula) for identity in self.identities]
-        yield Equations([Equation(name, formula, shown) for name, formula in deltas + gradients])
+        yield Heading(problem.title or f"A proof of the {self._subject}s", 1)
+        givens = "parameter, input and target" if self.plan.model.layers else "variable"
+        yield Paragraph(f"Every {givens} is a symbol here.{self.assumption}")
+        yield Heading(f"The {self._subject}s")
+        yield Equations([Equation(name, formula, shown) for name, formula in self._formulas()])
         yield Heading("What autodiff gives")
         short = [Equation(x.name, x.autodiff, shown) for x in self.identities if x.autodiff]
         if short:
@@ -73,72 +84,71 @@ class Proof(Printable):
         else:
             yield Paragraph(
                 f"Proved: {counted(len(self.identities), 'identity', 'identities')}. For each "
-                "gradient, autodiff minus the delta formula reduces to exactly 0, whatever the "
-                "weights and inputs."
+                f"gradient, autodiff minus the {self._subject} reduces to exactly 0, whatever the "
+                + ("weights and inputs." if self.plan.model.layers else "variables.")
             )
 
 
 def prove(problem: Problem | PathLike = "two-two-one") -> Proof:
-    """Prove the delta formulas of a network problem. Its numbers play no part."""
-    problem = as_problem(problem)
-    network = _provable(problem)
-    plan = Plan(problem)
-    givens: dict[str, Any] = {name: Symbol(name) for name in plan.givens()}
-    assumption = _assume(network, givens)
-    algebra = Algebra(network)
+    """Prove the closed-form derivatives of a problem. Its numbers play no part."""
+    plan = Plan(as_problem(problem))
+    _require_provable(plan.model)
+    values: dict[str, Any] = {name: Symbol(name) for name in plan.givens()}
+    assumption, algebra = _assume(plan.model, values), Algebra(plan.model)
+    faults: list[str] = []
 
-    # Each z is checked once, and then stands for itself: what holds for any z holds for this one.
-    sums: dict[str, Any] = {}
-
-    def name_sum(z: Value, name: str) -> None:
-        sums[name], z.data = z.data, Symbol(name)
-
-    nodes = graphs.record_network(network, givens, _exactly, on_sum=name_sum)
-    found, values, faults = graphs.derivatives(plan, nodes), dict(givens), []
-    for line in plan.phases("forward", "backward", "gradient"):
+    def cut_short(line: Line, node: Value) -> None:
+        """A z is checked once, and then stands for itself: what holds for any z holds for this."""
         values[line.name] = line.formula.evaluate(values, SYMBOLIC)
-        if line.name in sums:
-            faults += [line.name] * (algebra.lowest_form(values[line.name] - sums[line.name]) != 0)
-            values[line.name] = Symbol(line.name)
+        if type(line.formula) in (Sum, Product, Quotient) and line.role != "loss":
+            faults.extend([str(line.name)] * (not algebra.are_equal(values[line.name], node.data)))
+            values[line.name] = node.data = Symbol(line.name)
+
+    found = graphs.derivatives(plan, graphs.record(plan, dict(values), _exactly, cut_short))
+    for line in plan.derivatives.values():
+        values[line.name] = line.formula.evaluate(values, SYMBOLIC)
     identities = []
     for line in plan.phases("gradient"):
-        ours, theirs = (algebra.lowest_form(x[line.name]) for x in (found, values))
-        holds = ours == theirs or algebra.lowest_form(ours - theirs) == 0
+        ours = algebra.lowest_form(found[line.name])
         written = algebra.written(ours) if len(Add.make_args(ours)) <= _READABLE_TERMS else None
+        holds = algebra.are_equal(found[line.name], values[line.name])
         identities.append(Identity(line.name, line.formula, written, holds))
     return Proof(plan, identities, faults, assumption)
 
 
 def _exactly(given: Any) -> Any:
-    return given if hasattr(given, "free_symbols") else Rational(str(given))
+    return given if hasattr(given, "free_symbols") else SYMBOLIC["constant"](given)
 
 
-def _provable(problem: Problem) -> Network:
-    network = problem.model
-    if not isinstance(network, Network):
-        raise InputError("A formula has no delta formulas to prove. For its trace, use grad.")
-    if not network.loss:
+def _require_provable(model: Model) -> None:
+    if model.objective is None:
         raise InputError("There is nothing to prove: the problem has no targets or loss.")
-    # Multiplied out, a first weight's gradient has a few terms for every path to the loss.
-    paths = math.prod(2 * width for width in network.shape[2:]) * len(network.marks)
-    paths *= math.prod(len(x.weights) ** 2 for x in network.layers if x.activation == "softmax")
+    # Multiplied out, a gradient has a term for each path, and more for each function on the way.
+    terms = Counter[str]({model.objective: 1})
+    for line in reversed(model.forward):
+        calls = sum(isinstance(node, Call) for node in line.formula.walk())
+        growth = 2 if line.whole in model.named_losses else 1 + calls
+        terms.update(dict.fromkeys(line.reads, terms[line.name] * growth))
     for what, size, limit in [
-        ("parameters", len(network.start), MAX_PARAMETERS),
-        ("terms in a gradient", 4 * paths, MAX_TERMS),
+        ("parameters", len(model.start), MAX_PARAMETERS),
+        (
+            "terms in a gradient",
+            max((terms[x] for x in model.differentiated), default=0),
+            MAX_TERMS,
+        ),
     ]:
         if size > limit:
             raise InputError(
-                f"Too large to prove: about {size:,} {what}, where the limit is {limit:,}. "
-                "compare checks any size in numbers."
+                f"Too large to prove: about {Decimal(size):,.6g} {what}, where the limit is "
+                f"{limit:,}. compare checks any size in numbers."
             )
-    return network
 
 
-def _assume(network: Network, givens: dict[str, Any]) -> str:
+def _assume(model: Model, givens: dict[str, Any]) -> str:
     """ŷ - y is the delta of a softmax only if the targets sum to 1."""
-    if network.loss != "cross-entropy" or any(sum(row) != 1 for row in network.targets):
+    groups = [x.operands[-1] for x in model.named_losses if x.operation == "cross-entropy"]
+    if not groups or any(sum(x[y] for y in group) != 1 for group in groups for x in model.samples):
         return ""
-    *others, last = network.target_names
-    for mark in network.marks:
-        givens[last + mark] = 1 - sum(givens[name + mark] for name in others)
+    for *others, last in groups:
+        givens[last] = 1 - sum(givens[name] for name in others)
     return " The targets are taken to sum to 1."

@@ -134,7 +134,7 @@ absolute = Function("abs", lambda y, x: [sign(x)], also="absolute fabs", breaks=
 maximum = Function("max", lambda y, a, b: [at_least(a, b), above(b, a)], also="maximum")
 minimum = Function("min", lambda y, a, b: [at_least(b, a), above(a, b)], also="minimum")
 clip = Function("clip",
-                lambda y, x, low, high: [at_least(x, low) * at_least(high, x),
+                lambda y, x, low, high: [at_least(x, low) * at_least(high, maximum(x, low)),
                                          above(low, x) * at_least(high, low),
                                          above(maximum(x, low), high)],
                 means=lambda x, low, high: minimum(maximum(x, low), high))

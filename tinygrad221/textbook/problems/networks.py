@@ -7,13 +7,15 @@ from functools import cached_property
 from typing import Any, NamedTuple, TypeAlias
 
 from tinygrad221 import conventions
-from tinygrad221.conventions import ACTIVATIONS, LEAK, LOSSES, Unit
+from tinygrad221.conventions import ACTIVATIONS, LEAK, LOSSES, Cell, Outline
 from tinygrad221.text.numerals import to_decimal
+from tinygrad221.textbook.names import Name
 from tinygrad221.textbook.problems import reading
 from tinygrad221.textbook.problems.reading import Keys, choice
 
 KEYS = ["inputs", "targets", "loss", "batch", "weight_rows", "train_biases", "delta_sign", "layers"]
 _LAYER_KEYS = ["activation", "weights", "biases", "thresholds", "slope"]
+_SIGNS = {"y_hat - y": 1, "y - y_hat": -1}
 MAX_LAYERS, MAX_SOFTMAX = 200, 250
 Rows: TypeAlias = tuple[tuple[Decimal, ...], ...]
 
@@ -25,17 +27,11 @@ class Layer(NamedTuple):
     subtracted: bool  # the offsets are thresholds, not biases
     slope: Decimal
 
-
-class Cell(NamedTuple):
-    """One neuron, with the names of all that it reads."""
-
-    unit: Unit
-    activation: str
-    slope: Decimal
-    weights: tuple[str, ...]
-    sources: tuple[str, ...]  # what each weight multiplies: x1, or a_h1
-    offset: str | None  # b_h1, b_1 or theta_h1
-    subtracted: bool
+    @property
+    def outline(self) -> Outline:
+        offsets: Any = "own" if isinstance(self.offsets, tuple) else "shared"
+        kept = None if self.offsets is None else offsets
+        return Outline(len(self.weights), self.activation, kept, self.subtracted)
 
 
 @dataclass(frozen=True)
@@ -47,7 +43,7 @@ class Network:
     batch: str
     weight_rows: str
     train_biases: bool
-    delta_sign: str
+    delta_sign: int  # -1 where a delta is minus the derivative
 
     @property
     def shape(self) -> list[int]:
@@ -61,42 +57,27 @@ class Network:
     def target_names(self) -> list[str]:
         return conventions.numbered("y", self.shape[-1]) if self.targets else []
 
-    @property
-    def marks(self) -> list[str]:
-        """The suffix of each sample that one step uses: "[1]", "[2]", … in a batch, else ""."""
-        together = self.batch != "online" and len(self.inputs) > 1
-        return [f"[{k}]" for k in range(1, len(self.inputs) + 1)] if together else [""]
-
     @cached_property
     def cells(self) -> list[list[Cell]]:
-        """The neurons, layer by layer."""
-        cells, origins, sources = [], self.input_names, self.input_names
-        for layer, units in zip(self.layers, conventions.units_of(self.shape[1:]), strict=True):
-            cells.append([_cell(layer, unit, origins, sources) for unit in units])
-            origins, sources = [unit.name for unit in units], [unit.a for unit in units]
-        return cells
+        return conventions.cells_of(self.shape[0], [layer.outline for layer in self.layers])
 
     @cached_property
-    def start(self) -> dict[str, Decimal]:
+    def start(self) -> dict[Name, Decimal]:
         """Every weight, bias and threshold before the first step."""
-        values: dict[str, Decimal] = {}
+        values: dict[Name, Decimal] = {}
         for layer, cells in zip(self.layers, self.cells, strict=True):
             for index, cell in enumerate(cells):
-                values.update(zip(cell.weights, layer.weights[index], strict=True))
+                values.update(zip(map(Name, cell.weights), layer.weights[index], strict=True))
                 if cell.offset and isinstance(layer.offsets, tuple):
-                    values[cell.offset] = layer.offsets[index]
+                    values[Name(cell.offset)] = layer.offsets[index]
             if cells[0].offset and isinstance(layer.offsets, Decimal):
-                values[cells[0].offset] = layer.offsets
+                values[Name(cells[0].offset)] = layer.offsets
         return values
 
-    def is_fused(self, cell: Cell) -> bool:
-        """Whether a cross-entropy cancels this neuron's slope, leaving ŷ - y as its delta."""
-        return cell.unit.is_output and self.loss in ("cross-entropy", "binary-cross-entropy")
-
     @property
-    def trained(self) -> list[str]:
-        offsets = {cell.offset for cells in self.cells for cell in cells}
-        return [name for name in self.start if self.train_biases or name not in offsets]
+    def size(self) -> tuple[int, int]:
+        """Its parameters, and the samples of one step."""
+        return len(self.start), 1 if self.batch == "online" else len(self.inputs)
 
     @property
     def quantities(self) -> list[str]:
@@ -105,16 +86,29 @@ class Network:
         computed = [name for unit in units for name in (unit.z, unit.a, unit.delta)]
         return [*self.input_names, *self.target_names, *self.start, *computed, "L"]
 
-    def sample(self, index: int, mark: str = "") -> dict[str, Decimal]:
-        """One sample's inputs and targets, by name."""
-        row = self.inputs[index] + (self.targets[index] if self.targets else ())
-        names = self.input_names + self.target_names
-        return {name + mark: value for name, value in zip(names, row, strict=True)}
+    def sample(self, number: int) -> dict[Name, Decimal]:
+        """The inputs and targets of a sample, counted from 1."""
+        row = self.inputs[number - 1] + (self.targets[number - 1] if self.targets else ())
+        return dict(zip(map(Name, self.input_names + self.target_names), row, strict=True))
+
+    @property
+    def samples(self) -> dict[Name, Decimal]:
+        """Those of all samples. If there are several, the second's x1 is `x1[2]`."""
+        count = len(self.inputs)
+        return {
+            name.but(sample=number if count > 1 else 0): value
+            for number in range(1, count + 1)
+            for name, value in self.sample(number).items()
+        }
+
+    @property
+    def givens(self) -> dict[Name, Decimal]:
+        return self.start | self.samples
 
     def keys_with(self, values: Mapping[str, Decimal]) -> dict[str, Any]:
         """The keys `inputs`, `targets` and `layers`, filled with other values of the givens."""
         samples = len(self.inputs)
-        marks = [f"[{k}]" for k in range(1, samples + 1)] if samples > 1 else [""]
+        numbers = range(1, samples + 1) if samples > 1 else [0]
         layers = []
         for layer, cells in zip(self.layers, self.cells, strict=True):
             rows: Any = [[values[name] for name in cell.weights] for cell in cells]
@@ -127,19 +121,10 @@ class Network:
                     offsets if isinstance(layer.offsets, tuple) else offsets[0],
             })  # fmt: skip
         inputs, targets = (
-            [[values[name + mark] for name in names] for mark in marks] if names else None
+            [[values[Name(x, sample=k)] for x in names] for k in numbers] if names else None
             for names in (self.input_names, self.target_names)
         )
         return {"inputs": inputs, "targets": targets, "layers": layers}
-
-
-def _cell(layer: Layer, unit: Unit, origins: list[str], sources: list[str]) -> Cell:
-    owner = unit.name if isinstance(layer.offsets, tuple) else unit.layer
-    offset = None if layer.offsets is None else f"{'theta' if layer.subtracted else 'b'}_{owner}"
-    weights = tuple(unit.weight_from(origin) for origin in origins)
-    return Cell(
-        unit, layer.activation, layer.slope, weights, tuple(sources), offset, layer.subtracted
-    )
 
 
 def read_network(keys: Keys) -> Network | None:
@@ -152,7 +137,7 @@ def read_network(keys: Keys) -> Network | None:
     options: dict[str, Any] = {
         "batch": keys.get("batch", choice(["online", "mean", "sum"]), "online"),
         "train_biases": keys.get("train_biases", reading.flag, True),
-        "delta_sign": keys.get("delta_sign", choice(["y_hat - y", "y - y_hat"]), "y_hat - y"),
+        "delta_sign": _SIGNS[keys.get("delta_sign", choice(list(_SIGNS))) or "y_hat - y"],
     }
     tables = keys.require("layers", _layer_tables, "a [[layers]] section for each layer") or ()
     width, activation, layers = len(inputs[0]) if inputs else None, None, []

@@ -6,14 +6,15 @@ from collections.abc import Mapping
 from decimal import Decimal
 from typing import Any
 
-from tinygrad221.conventions import Name
 from tinygrad221.errors import InputError, did_you_mean
 from tinygrad221.text.files import PathLike
+from tinygrad221.textbook.names import Name
 from tinygrad221.textbook.problems import networks, programs, reading
 from tinygrad221.textbook.problems.networks import Network
 from tinygrad221.textbook.problems.programs import Program
 from tinygrad221.textbook.problems.reading import Keys
 from tinygrad221.textbook.problems.sources import read_keys
+from tinygrad221.textbook.updates import Descent
 
 MAX_PARAMETERS, MAX_STEPS = 50_000, 100_000
 MAX_WORK = 2_000_000  # parameters × samples in a step × steps
@@ -28,9 +29,8 @@ class Problem:
     """A backprop problem. It takes the keys of a problem file as keyword arguments."""
 
     title: str
-    model: Network | Program
-    learning_rate: Decimal | None
-    momentum: Decimal
+    written: Network | Program  # as its file spells it. A `Plan` lowers both to one model
+    update: Descent | None
     steps: int
     names: dict[str, str]  # ours -> the book's
     decimals: int | None  # that answers must have
@@ -42,18 +42,19 @@ class Problem:
         is_formula = {"formula", "at"} & {key.lower() for key in keys}
         table = Keys(keys, _COMMON_KEYS + (programs if is_formula else networks).KEYS, mistakes)
         self.title = table.get("title", reading.text) or ""
-        self.learning_rate = table.get("learning_rate", reading.not_negative)
-        self.momentum = table.get("momentum", reading.not_negative) or Decimal(0)
+        rate = table.get("learning_rate", reading.not_negative)
+        momentum = table.get("momentum", reading.not_negative) or Decimal(0)
+        self.update = None if rate is None else Descent.of(rate, momentum)
         self.steps = table.get("steps", reading.count) or 1
         self.decimals = table.get("decimals", _read_decimals)
         self.ask = table.get("ask", _read_questions) or ()
-        if self.momentum and "learning_rate" not in table:
+        if momentum and "learning_rate" not in table:
             table.complain("learning_rate", "is missing, and momentum needs it.")
         model = programs.read_program(table) if is_formula else networks.read_network(table)
         self.names = table.get("names", lambda names: _read_names(names, model)) or {}
         if model:
-            self.model = model
-            self._check_size(table)
+            self.written = model
+            self._check_size(table, "formula" if is_formula else "layers")
         if len(mistakes) > _SHOWN_MISTAKES:
             mistakes[_SHOWN_MISTAKES:] = [f"… and {len(mistakes) - _SHOWN_MISTAKES} more."]
         if mistakes:
@@ -70,12 +71,8 @@ class Problem:
             heading = f"{path_or_name} cannot be used:"
             raise InputError(heading, *(f"  {mistake}" for mistake in error.args)) from None
 
-    def _check_size(self, table: Keys) -> None:
-        if isinstance(self.model, Network):
-            size, samples, key = len(self.model.start), len(self.model.marks), "layers"
-        else:
-            size = sum(1 for line in self.model.assignments.values() for _ in line.walk())
-            size, samples, key = max(size // 4, len(self.model.start)), 1, "formula"
+    def _check_size(self, table: Keys, key: str) -> None:
+        size, samples = self.written.size
         self.work = size * samples
         limits = [
             (key, "parameters", size, MAX_PARAMETERS),
@@ -83,31 +80,28 @@ class Problem:
             ("inputs", "parameters × samples", self.work, MAX_STEP_WORK),
             ("steps", "parameters × samples × steps", self.work * self.steps, MAX_WORK),
         ]
-        for key, what, amount, limit in limits:
+        for where, what, amount, limit in limits:
             if amount > limit:
-                return table.complain(key, f"{amount:,} {what} is past the limit of {limit:,}.")
+                return table.complain(where, f"{amount:,} {what} is past the limit of {limit:,}.")
         return None
 
-    def shown(self, name: str) -> str:
+    def shown(self, name: str) -> Name:
         """A quantity's name in the book's own terms: `dL/dw_x1h1` may be `dE/dw1`."""
+        ours = Name.read(self.names.get(name, name))
         if name in self.names or not self.names:
-            return self.names.get(name, name)
-        parts = Name.parse(name)
-        stem, of = (self.names.get(part, part) for part in (parts.stem, parts.of))
-        return str(parts._replace(stem=stem, of=of))
+            return ours
+        stem, of = (self.names.get(part, part) for part in (ours.stem, ours.of))
+        return ours.but(stem=stem, of=of)
 
     @property
-    def givens(self) -> dict[str, Decimal]:
-        """Every input, target and parameter. With several samples, the second's x1 is `x1[2]`."""
-        values = dict(self.model.start)
-        if isinstance(self.model, Network):
-            for index in range(samples := len(self.model.inputs)):
-                values |= self.model.sample(index, f"[{index + 1}]" if samples > 1 else "")
-        return values
+    def network(self) -> Network | None:
+        """For the views that lay out neurons."""
+        return self.written if isinstance(self.written, Network) else None
 
     def with_values(self, changes: Mapping[str, Any] | None = None, /, **more: Any) -> Problem:
         """A copy with other inputs, targets, parameters, `learning_rate`, `momentum` or `steps`."""
-        keys, values = dict(self._keys), self.givens
+        keys = dict(self._keys)
+        values: dict[str, Decimal] = dict(self.written.givens.items())
         known = {name: name for name in ("momentum", "steps")}
         known |= dict.fromkeys(_RATE_NAMES, "learning_rate")
         known |= {name: name for name in values} | {self.shown(name): name for name in values}
@@ -121,9 +115,7 @@ class Problem:
                 (values if name in values else keys)[name] = number
         if table.mistakes:
             raise InputError(*table.mistakes)
-        if isinstance(self.model, Network):
-            return Problem(**keys | self.model.keys_with(values))
-        return Problem(**keys | {"at": values})
+        return Problem(**keys | self.written.keys_with(values))
 
     def with_decimals(self, decimals: int) -> Problem:
         """A copy that asks for answers to so many decimals."""
@@ -153,16 +145,17 @@ def _read_names(written: Any, model: Network | Program | None) -> dict[str, str]
         return names
     ours = {name: name for name in model.quantities}
     ours = {name.lower(): name for name in ours} | ours
-    result, mistakes = {}, []
+    result: dict[str, str] = {}
+    mistakes = []
     for name, theirs in names.items():
-        parts = Name.parse(name or "?")
+        parts = Name.read(name)
         stem = ours.get(parts.stem) or ours.get(parts.stem.lower())
         if stem is None:
             mistakes.append(f"{name} is no quantity here.{did_you_mean(name, model.quantities)}")
         elif not 0 < len(theirs) <= 40:
             mistakes.append(f"{name} needs a name of 1 to 40 characters.")
         else:
-            result[str(parts._replace(stem=stem))] = theirs
+            result[parts.but(stem=stem)] = theirs
     owners: dict[str, str] = {}
     for name in dict.fromkeys([*model.quantities, *result]):
         if (owner := owners.setdefault(theirs := result.get(name, name), name)) != name:

@@ -2,7 +2,7 @@
 
 import itertools
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from decimal import Decimal
 from typing import Any
@@ -10,6 +10,7 @@ from typing import Any
 from tinygrad221.errors import InputError, did_you_mean
 from tinygrad221.textbook.formulas.expressions import Expression, Negative, Ref, Sum
 from tinygrad221.textbook.formulas.parser import NAME, parse, tidy
+from tinygrad221.textbook.names import Name
 from tinygrad221.textbook.problems import reading
 from tinygrad221.textbook.problems.reading import Keys
 
@@ -20,17 +21,30 @@ _ASSIGNMENT = re.compile(rf"\s*({NAME})\s*(?:\([^()=]*\)\s*)?=(.*)")  # y = …,
 
 @dataclass(frozen=True)
 class Program:
-    assignments: dict[str, Expression]  # the last is differentiated
-    start: dict[str, Decimal]
-    trained: list[str]
+    assignments: dict[Name, Expression]  # the last is differentiated
+    start: dict[Name, Decimal]
+    trained: list[Name]
 
     @property
-    def output(self) -> str:
+    def output(self) -> Name:
         return next(reversed(self.assignments))
 
     @property
-    def quantities(self) -> list[str]:
+    def size(self) -> tuple[int, int]:
+        """As many parameters as a network of that much work would have, and one sample."""
+        operations = sum(1 for line in self.assignments.values() for _ in line.walk())
+        return max(operations // 4, len(self.start)), 1
+
+    @property
+    def quantities(self) -> list[Name]:
         return [*self.start, *self.assignments]
+
+    @property
+    def givens(self) -> dict[Name, Decimal]:
+        return self.start
+
+    def keys_with(self, values: Mapping[str, Decimal]) -> dict[str, Any]:
+        return {"at": values}
 
 
 def read_program(keys: Keys) -> Program | None:
@@ -62,14 +76,16 @@ def read_program(keys: Keys) -> Program | None:
         if name not in start:
             keys.complain("parameters", f"{name} is not in [at].{did_you_mean(name, start)}")
     if "learning_rate" in keys:
-        derived = {form.format(name) for name in known for form in ("{}_new", "change_{}")}
+        derived = {x for name in known for x in (Name(name).new, Name(name, prefix="change"))}
         for name in sorted(derived & known):
             keys.complain("formula", f"the update needs the name {name}. Choose another.")
     if len(keys.mistakes) > before or not assignments:
         return None
     if len(assignments) == 1:
         assignments = _one_operation_a_line(*assignments.popitem(), taken=known)
-    return Program(assignments, start, trained)
+    refs: dict[str, Expression] = {name: Ref(Name(name)) for name in [*start, *assignments]}
+    named = {Name(name): formula.substitute(refs) for name, formula in assignments.items()}
+    return Program(named, {Name(x): value for x, value in start.items()}, list(map(Name, trained)))
 
 
 def _lines(value: Any) -> list[str]:

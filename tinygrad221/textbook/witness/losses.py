@@ -1,9 +1,10 @@
 """Each loss and its derivative, as a textbook writes them."""
 
 from collections.abc import Sequence
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 from tinygrad221.textbook.formulas.expressions import ONE, Expression, call, total
+from tinygrad221.textbook.witness.model import Formulas
 
 
 class Output(NamedTuple):
@@ -12,11 +13,8 @@ class Output(NamedTuple):
     y: Expression
 
 
-# The usual formula; and for cross-entropies the same from z, which ŷ = 0 or 1 cannot break.
-Formulas: TypeAlias = tuple[Expression, Expression | None]
-
-
 def loss_formulas(loss: str, outputs: Sequence[Output]) -> Formulas:
+    """A cross-entropy's spare is the same from z, which ŷ = 0 or 1 cannot break."""
     match loss:
         case "output":
             return outputs[0].y_hat, None

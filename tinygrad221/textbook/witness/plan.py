@@ -7,76 +7,85 @@ from functools import cached_property
 
 from tinygrad221.textbook.formulas.calculus import jumps
 from tinygrad221.textbook.formulas.decimals import calculate
-from tinygrad221.textbook.formulas.expressions import Constant, Expression, Ref
+from tinygrad221.textbook.formulas.expressions import Expression, Ref
+from tinygrad221.textbook.names import Name
 from tinygrad221.textbook.problems import Problem
 from tinygrad221.textbook.problems.networks import Network
-from tinygrad221.textbook.witness import deltas, traces
-from tinygrad221.textbook.witness.lines import Line, Phase
+from tinygrad221.textbook.updates import Descent
+from tinygrad221.textbook.witness.chain_rule import ChainRule
+from tinygrad221.textbook.witness.model import Line, Phase
+from tinygrad221.textbook.witness.of_formulas import model_of_formula
+from tinygrad221.textbook.witness.of_networks import model_of_network
 
 
 class Plan:
     """`lines` in the order of calculation, and the givens that each step starts from."""
 
     def __init__(self, problem: Problem) -> None:
-        self.problem, model = problem, problem.model
-        if isinstance(model, Network):
-            self.objective = "L" if model.loss else None  # what is differentiated
-            self.lines = list(deltas.forward(model))
-            if model.loss:
-                self.lines += [*deltas.backward(model), *deltas.gradients(model)]
-        else:
-            self.objective = model.output
-            self.lines = [*traces.forward(model), *traces.backward_with_limits(model)]
-        self.updated = [] if problem.learning_rate is None else model.trained
-        if problem.learning_rate is not None:
-            self.lines += [*self._update(problem.learning_rate), *self._after()]
+        self.problem, written, rule = problem, problem.written, problem.update
+        self.model = model = (
+            model_of_network(written) if isinstance(written, Network) else model_of_formula(written)
+        )
+        self.objective, self.lines = model.objective, list(model.forward)
+        if model.objective:
+            self.chain_rule = ChainRule(model, model.objective)
+            self.lines += self.chain_rule.lines()
+        # By the quantity that each is taken toward.
+        self.derivatives: dict[str, Line] = {
+            line.about: line for line in self.phases("backward", "gradient")
+        }
+        self.updated = model.trained if rule else []
+        self.carried_over: dict[str, Name] = {
+            name: name.new for name in self.updated
+        }  # from the step before
+        if rule:
+            self.lines += [*self.updates(rule), *self._after()]
+            for name in self.updated:
+                self.carried_over.update(rule.state(name).items())
 
     def phases(self, *phases: Phase) -> list[Line]:
         return [line for line in self.lines if line.phase in phases]
 
     def sign_of(self, line: Line) -> int:
         """-1 for a delta that the problem takes to be minus the derivative."""
-        model = self.problem.model
-        opposite = isinstance(model, Network) and model.delta_sign != "y_hat - y"
-        return -1 if opposite and line.kind == "delta" else 1
+        return self.chain_rule.sign_of(line.about)
 
-    def _update(self, learning_rate: Decimal) -> Iterator[Line]:
+    def updates(self, rule: Descent) -> Iterator[Line]:
         """After all the gradients, so that none of them sees a new weight."""
-        rate, momentum = Constant(learning_rate, "eta"), Constant(self.problem.momentum, "mu")
-        gradients = {line.about: line for line in self.phases("gradient")}
-        for name in self.updated:
-            step, cell = rate * Ref(gradients[name].name), gradients[name].cell
-            change = momentum * Ref(f"last_change_{name}") - step if momentum.value else -step
-            yield Line(f"change_{name}", change, "update", "change", name, cell)
-            yield Line(
-                f"{name}_new", Ref(name) + Ref(f"change_{name}"), "update", "new", name, cell
-            )
+        for parameter in self.updated:
+            gradient = self.derivatives[parameter]
+            for name, formula in rule.lines(parameter, Ref(gradient.name)):
+                yield Line(name, formula, "update", "change", gradient.position, parameter)
+            new = Ref(parameter) + Ref(name)
+            yield Line(parameter.new, new, "update", "new", gradient.position, parameter)
 
     def _after(self) -> Iterator[Line]:
-        forward = self.phases("forward")
-        new = {name: Ref(f"{name}_new") for name in self.updated}
-        new |= {x.name: Ref(f"{x.name.removesuffix(x.mark)}_new{x.mark}") for x in forward}
-        for line in forward:
+        names = [*self.updated, *(line.name for line in self.model.forward)]
+        new: dict[str, Expression] = {name: Ref(name.new) for name in names}
+        for line in self.model.forward:
             formula, spare = line.formula.substitute(new), line.spare and line.spare.substitute(new)
-            yield replace(
-                line, name=new[line.name].name, formula=formula, spare=spare, phase="after"
-            )
+            yield replace(line, name=line.name.new, formula=formula, spare=spare, phase="after")
 
     def givens(
         self, step: int = 1, before: Mapping[str, Decimal] | None = None
     ) -> dict[str, Decimal]:
-        """What a step starts from: its samples, and the parameters that the step `before` left."""
-        model = self.problem.model
-        values = dict(model.start)
-        for name in self.updated:
-            if before:
-                values[name] = before[f"{name}_new"]
-            if self.problem.momentum:
-                values[f"last_change_{name}"] = before[f"change_{name}"] if before else Decimal(0)
-        if isinstance(model, Network):
-            for index, mark in enumerate(model.marks):
-                values |= model.sample(index if mark else (step - 1) % len(model.inputs), mark)
+        """What a step starts from: its samples, and what the step `before` left."""
+        values: dict[str, Decimal] = {}
+        for numbers in (self.model.start, self.model.samples[(step - 1) % len(self.model.samples)]):
+            values.update(numbers.items())
+        for name, source in self.carried_over.items():
+            values[name] = before[source] if before else values.get(name, Decimal(0))
         return values
+
+    @cached_property
+    def samples(self) -> list[int]:
+        """Those of a batch, from 1. Without a batch, only 0."""
+        return sorted({line.name.sample for line in self.model.forward} - {0}) or [0]
+
+    def objective_of(self, line: Line) -> Name:
+        """A sample's lines are derivatives of its own loss."""
+        assert self.objective
+        return self.objective.but(sample=line.name.sample)
 
     @cached_property
     def _jumps(self) -> list[tuple[Line, Expression]]:

@@ -1,0 +1,47 @@
+"""A formula's assignments, with the roles that they would have in a network."""
+
+from collections import Counter
+
+from tinygrad221.textbook.formulas.expressions import Call, Expression, Negative, Ref, Sum
+from tinygrad221.textbook.names import Name
+from tinygrad221.textbook.problems.programs import Program
+from tinygrad221.textbook.witness.model import ACTIVATION_FUNCTIONS, Line, Model, Position, Role
+
+
+def model_of_formula(program: Program) -> Model:
+    lines = program.assignments
+    activated = {name: z for name, formula in lines.items() if (z := _applied_to(formula)) in lines}
+    roles: dict[str, Role] = dict.fromkeys(activated.values(), "z")
+    roles |= dict.fromkeys(activated, "activation")
+    ahead = Counter[str]()  # the most activations on the way from each quantity to the result
+    for name in reversed(lines):
+        ahead[name] += any(map(_is_activation, lines[name].walk()))
+        for source in lines[name].names():
+            ahead[source] = max(ahead[source], ahead[name])
+    positions = {name: Position(is_output=ahead[name] <= 1) for name in program.quantities}
+    return Model(
+        [Line(x, f, "forward", roles.get(x, "value"), positions[x]) for x, f in lines.items()],
+        program.start,
+        objective=program.output,
+        differentiated={name: positions[name] for name in program.start},
+        trained=program.trained,
+        offsets=_offsets(program),
+    )
+
+
+def _is_activation(node: Expression) -> bool:
+    return isinstance(node, Call) and node.function in ACTIVATION_FUNCTIONS
+
+
+def _applied_to(formula: Expression) -> str:
+    """The z of `sigmoid(z)`."""
+    return z.name if _is_activation(formula) and isinstance(z := formula.parts[0], Ref) else ""
+
+
+def _offsets(program: Program) -> frozenset[Name]:
+    """A bias is a parameter that is only ever a term of a sum, as b is in w*x + b."""
+    nodes = [node for formula in program.assignments.values() for node in formula.walk()]
+    terms = (term for node in nodes if isinstance(node, Sum) for term in node.parts)
+    added = Counter(x.parts[0] if isinstance(x, Negative) else x for x in terms)
+    uses = Counter(node for node in nodes if isinstance(node, Ref))
+    return frozenset(x for x in program.trained if 0 < added[Ref(x)] == uses[Ref(x)])
