@@ -91,12 +91,12 @@ def _trouble(plan: Plan, name: str, values: Mapping[str, Decimal]) -> str:
 
 
 def _overflows(node: Expression, values: Mapping[str, Decimal]) -> bool:
-    """Of a formula that is not finite. An infinity that comes from a 0, as in 1/0, is a pole."""
+    """Of a formula that is not finite. An infinity from a 0 or a 1, as in 1/0, is a pole."""
     parts = [calculate(part, values) for part in node.parts]
     for part, number in zip(node.parts, parts, strict=True):
         if not number.is_finite():
             return _overflows(part, values)
-    return all(parts) and calculate(node, values).is_infinite()
+    return all(abs(x) not in (0, 1) for x in parts) and calculate(node, values).is_infinite()
 
 
 def derivatives(plan: Plan, nodes: Nodes) -> dict[str, Number]:
@@ -107,7 +107,7 @@ def derivatives(plan: Plan, nodes: Nodes) -> dict[str, Number]:
     lines = [line for line in plan.derivatives.values() if line.about not in unread]
     try:
         grads = sweeps.gradients(nodes[plan.objective], [nodes[line.about] for line in lines])
-        grads = [float(grad) if isinstance(grad, Fraction) else grad for grad in grads]
+        grads = [float(grad) if isinstance(grad, int | Fraction) else grad for grad in grads]
     except OverflowError:  # where a float would have turned to inf, a fraction raises
         raise InputError(_TOO_LARGE) from None
     # The lines of one sample are derivatives of its own loss, not of its share of the mean.

@@ -24,8 +24,8 @@ def remarks(plan: Plan, numbers: Numbers) -> Iterator[Words]:
     if kinks := plan.kinks(values):
         yield [
             numbers.symbol(kinks[0].name),
-            " is taken exactly at a kink, where books differ. Here ReLU and abs have slope 0, "
-            "leaky ReLU its small slope, and a tie in max or min goes to the first.",
+            " is taken exactly at a kink, where books differ. Here ReLU, abs and sign have slope "
+            "0, leaky ReLU its small slope, and a tie in max, min or clip goes to the first.",
         ]
     if (
         rule

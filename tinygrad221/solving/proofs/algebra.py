@@ -42,7 +42,7 @@ class Algebra:
         self._depths = {line.name: depth for depth, line in enumerate(model.activations.values())}
         self._tanhs: dict[Expr, Expr] = {}  # by z
         self._exps: dict[Expr, Expr] = {}  # exp(z), in terms of the activation
-        for name, line in model.activations.items():
+        for name, line in model.activations.items() if model.layers else ():
             z, a = Symbol(name), Symbol(line.name)
             match line.formula, line.whole:
                 case Call(function="sigmoid"), _:
@@ -106,44 +106,38 @@ class Algebra:
         if exponent.is_Integer and base is not sympy.E:
             return self._plain(base) ** exponent
         result, below = sympy.S.One, base if base is sympy.E else self.lowest_form(base)
-        top, bottom = sympy.fraction(self.lowest_form(exponent))
-        whole, rest = (
-            sympy.div(top, bottom) if bottom.free_symbols else (top / bottom, sympy.S.Zero)
-        )
-        terms = [
-            *sympy.Add.make_args(sympy.expand(whole)),
-            *(x / bottom for x in sympy.Add.make_args(sympy.expand(rest))),
-        ]
-        for times, term in (x.as_coeff_Mul() for x in terms if x != 0):
-            root = sympy.Pow(below, term / times.q, evaluate=False)
-            if base is sympy.E and term in self._exps and times.is_Integer:
-                result *= self._exps[term] ** times
+        for term, times in sympy.expand(self.lowest_form(exponent)).as_coefficients_dict().items():
+            whole, part = divmod(times.p, times.q)
+            if base is sympy.E and term in self._exps and not part:
+                result *= self._exps[term] ** whole
             elif base is sympy.E or term != 1:
+                root = sympy.Pow(below, _lowest(sympy.S(term) / times.q), evaluate=False)
                 result *= self._stand_in(root) ** times.p
             else:
-                result *= below ** (times.p // times.q) * self._root(below, times.q) ** (
-                    times.p % times.q
-                )
+                result *= below**whole * (self._root(below, times.q) ** part if part else 1)
         return result
 
     def _root(self, base: Expr, degree: int) -> Expr:
         def root(x: Expr) -> Expr:
             return sympy.Pow(x, sympy.Rational(1, degree), evaluate=False)
 
-        for first in list(self._stand_ins):  # √(ab) is √a √b, if those are defined
-            if (
-                first.is_Pow
-                and first == root(first.base)
-                and (second := self._stand_ins.get(root(_lowest(base / first.base))))
-            ):
-                return self._stand_ins[first] * second
+        for known, first in list(self._stand_ins.items()):  # √(ab) is √a √b, if those are defined
+            is_root = known.is_Pow and known.base is not sympy.E and known == root(known.base)
+            if is_root and (second := self._stand_ins.get(root(_lowest(base / known.base)))):
+                return first * second
         return self._stand_in(root(base), lambda x: [x**degree - base])
 
     def _truth(self, test: Any) -> Expr:
         """1 where a condition holds and 0 elsewhere. Each comparison becomes a variable."""
+        if not test.args:
+            return sympy.Integer(bool(test))
         if isinstance(test, sympy.ITE):  # a kink of a kink, as in abs(relu(z) - y)
             first, then, otherwise = map(self._truth, test.args)
             return first * then + (1 - first) * otherwise
+        if isinstance(test, sympy.And):
+            return sympy.Mul(*map(self._truth, test.args))
+        if isinstance(test, sympy.Or):
+            return 1 - self._truth(sympy.And(*(~x for x in test.args)))
         if isinstance(test, sympy.Le | sympy.Ge):
             return 1 - self._truth(~test)
         return self._is_positive(self.lowest_form(test.gts - test.lts))

@@ -16,13 +16,14 @@ from tinygrad221.errors import InputError
 from tinygrad221.solving.proofs.algebra import Algebra
 from tinygrad221.solving.proofs.symbolic import SYMBOLIC
 from tinygrad221.text.files import PathLike
-from tinygrad221.textbook.formulas.expressions import Call, Expression, Product, Quotient, Sum
+from tinygrad221.textbook.formulas.calculus import partials
+from tinygrad221.textbook.formulas.expressions import Call, Expression
 from tinygrad221.textbook.problems import Problem, as_problem
 from tinygrad221.textbook.witness import Line, Plan
 from tinygrad221.textbook.witness.model import Model
 from tinygrad221.workings import graphs
 
-MAX_PARAMETERS, MAX_TERMS = 60, 1_000
+MAX_PARAMETERS, MAX_TERMS, MAX_CALLS = 60, 1_000, 4
 _READABLE_TERMS = 40
 
 
@@ -98,15 +99,18 @@ def prove(problem: Problem | PathLike = "two-two-one") -> Proof:
     faults: list[str] = []
 
     def cut_short(line: Line, node: Value) -> None:
-        """A z is checked once, and then stands for itself: what holds for any z holds for this."""
+        """A z, or a formula's line, is checked once. What then holds for any value holds for it."""
         values[line.name] = line.formula.evaluate(values, SYMBOLIC)
-        if type(line.formula) in (Sum, Product, Quotient) and line.role != "loss":
+        if line.role == "z" or not (line.position.unit or line.role == "loss"):
             faults.extend([str(line.name)] * (not algebra.are_equal(values[line.name], node.data)))
             values[line.name] = node.data = Symbol(line.name)
 
     found = graphs.derivatives(plan, graphs.record(plan, dict(values), _exactly, cut_short))
+    # Where a slope is written with such a line's result, as exp's is, its formula is put back.
+    gates = (line for line in plan.model.forward if not line.position.unit)
+    spelt_out = plan.chain_rule.with_slopes(lambda node, result: partials(node), gates)
     for line in plan.derivatives.values():
-        values[line.name] = line.formula.evaluate(values, SYMBOLIC)
+        values[line.name] = spelt_out.get(line.name, line.formula).evaluate(values, SYMBOLIC)
     identities = []
     for line in plan.phases("gradient"):
         ours = algebra.lowest_form(found[line.name])
@@ -127,6 +131,10 @@ def _require_provable(model: Model) -> None:
     terms = Counter[str]({model.objective: 1})
     for line in reversed(model.forward):
         calls = sum(isinstance(node, Call) for node in line.formula.walk())
+        if calls > MAX_CALLS and not line.whole:
+            raise InputError(
+                f"To prove it, split {line.name} into lines of at most {MAX_CALLS} functions."
+            )
         growth = 2 if line.whole in model.named_losses else 1 + calls
         terms.update(dict.fromkeys(line.reads, terms[line.name] * growth))
     for what, size, limit in [
