@@ -57,6 +57,9 @@ def test_columns_of_a_later_step(tmp_path, command):
             '--column "hidden delta=NAME", or add --ignore',
         ),
         (CLASS.replace("delta_h1", "delta_h1 or delta_h2"), "names delta_h1 and delta_h2"),
+        (CLASS.replace("delta_h1", "Updated w_x1h1"), "names w_x1h1, which is given"),
+        ("Name,y_hat,output delta\nAda,0.5558,9.9 (4 dp)\n", "may hold answers"),
+        ("Name,y_hat,L (iteration 2)\nAda,0.5558,0.1\n", "no step 2"),
         ("Name,Age\nAda,20\n", "No column"),
         ("Name,y_hat\n", "no answers"),
     ],
@@ -112,10 +115,16 @@ def test_columns_are_named_or_ignored(mark):
 
 
 def test_a_total_is_no_student(mark):
-    rows = ["Ada,,0.5558", "Mean,Sok,0.5558", "Total,,1.1116", "Class average:,,0.5558"]
+    rows = [
+        "Ada,,0.5558",
+        "Mean,Sok,0.5558",
+        "Total,,1.1116",
+        "Class average:,,0.5558",
+        "7,Average,0.5",
+    ]
     status, out, summary = mark("\n".join(["Name,Surname,y_hat", *rows]))
     assert (status, list(results(out))) == (0, ["Ada", "Mean"])
-    assert "totals or averages: 4, 5" in summary
+    assert "totals or averages: 4, 5, 6" in summary
 
 
 def test_no_work_is_not_ok(mark):
@@ -126,3 +135,8 @@ def test_no_work_is_not_ok(mark):
         "Cy": ("missing", "1", "3"),
         "Di": ("wrong", "0", "3"),
     }
+
+
+def test_an_address_is_no_answer(mark):
+    out = mark("Name,E-mail,E mail,y_hat\nAda,a1@example.org,1.5@example.org,0.5558\n")[1]
+    assert results(out) == {"Ada": ("ok", "1", "1")}

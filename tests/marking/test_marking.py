@@ -283,6 +283,8 @@ def test_the_books_names_come_first():
         ("z_h1 = 0.11\n-0.1097", "Line 2: expected name = number"),
         ("z_h1 = 0.11\nmy answer is 9.9", "Line 2: expected name = number"),
         ("z_h1 = 0.11\noutput delta =\n9.9", "Line 2: 'output delta' is not a quantity"),
+        ("z_h1 = 0.11\noutput delta 9", "Line 2: expected name = number"),
+        ("z_h1 = 0.5; 2nd = 0.11", "two answers"),
         ("z_h1 = 0.11\nz_o is 2", "Line 2: expected name = number"),
         ("z_h1 = 0.11\nz_o = 0.3 =", "Line 2: the working of z_o ends without"),
         ("v_h1o = 0.7289", "only given numbers.*v_h1o_new"),
@@ -377,3 +379,35 @@ def test_a_huge_working_is_refused_but_its_first_step_is_marked():
     assert check(problem, "y_hat = 0.5558").ok
     with pytest.raises(InputError, match="limited to 40,000"):
         check(problem, "step 100000\nL = 0.1")
+
+
+@pytest.mark.parametrize("joint", ["; ", ", ", " and ", ", (b) ", ". ", " → "])
+@pytest.mark.parametrize("name", ["∂L/∂b_h1", "dL / db h1"])
+def test_two_answers_on_a_line(joint, name):
+    marking = check("two-two-one", f"delta_o = 9.9{joint}{name} = 0.2 x 3 = -0.0191")
+    assert verdicts(marking) == {"delta_o": "wrong", "dL/db_h1": "right"}
+
+
+def test_rounding_a_tiny_rate_times_delta_does_not_excuse_half_an_update():
+    layers = [{"activation": "linear", "weights": [[0.3, 0.2]]}]
+    problem = Problem(inputs=[186, 65], targets=[51], learning_rate=1e-5, layers=layers)
+    assert check(problem, "delta_o = 17.800\nv_x1o_new = 0.267").ok  # 0.3 - 17.8 × 186e-5
+    assert not check(problem, "delta_o = 17.800\nv_x1o_new = 0.283").ok
+
+
+@pytest.mark.parametrize(
+    ("mistake", "answer"),
+    [
+        ("bias-skipped", "z = 0.4000"),
+        ("updated-weights", "dL/dh = -0.07103"),
+        ("raw-error", "dL/dh = -0.2749"),
+        ("slope-of-z", "dL/du = -0.09657"),
+        ("sign", "v_new = 0.6417"),
+    ],
+)
+def test_a_formula_has_a_networks_mistakes(mistake, answer):
+    # h = 0.62246, u = 0.43572, a = 0.60724; dL/da = -0.39276, dL/du = -0.09367, v_new = 0.75831
+    lines = ["z = w*x + b", "h = sigmoid(z)", "u = v*h", "a = sigmoid(u)", "L = (a - 1)^2/2"]
+    at = {"w": 0.2, "x": 2, "b": 0.1, "v": 0.7}
+    problem = Problem(formula=lines, at=at, parameters=["w", "b", "v"], learning_rate=1)
+    assert mistake in check(problem, answer).mistakes

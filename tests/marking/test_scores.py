@@ -127,3 +127,17 @@ def test_following_earns_a_point_unless_nothing_was_left_to_do(delta, score):
     marking = check("two-two-one", typed(answers, 4))
     assert list(verdicts(marking).values()) == ["right", "wrong", "follows", "follows"]
     assert (marking.score, marking.out_of) == (score, 4)
+
+
+def test_a_forward_pass_does_not_unlock_zeros_and_copies():
+    marking = check("two-two-one", {"z_h1": "0.11", "dL/dw_x2h1": "0"} | typed(HIDDEN, 2))
+    assert (marking.ok, marking.score) == (False, 1)
+
+
+def test_the_questions_weights_are_no_work_in_a_later_step_either():
+    copies = typed(HIDDEN, 2)
+    assert check(Problem(**REFERENCE, steps=3), [{}, {}, copies]).score == 0
+
+
+def test_one_digit_and_a_zero_is_one_digit():
+    assert check("two-two-one", "L = 0.10\ndelta_o = -0.10").score == 0

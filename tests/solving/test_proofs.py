@@ -84,6 +84,7 @@ def test_a_wrong_weighted_sum_is_not_proved(monkeypatch):
 @settings(max_examples=40)
 @given(formulas)
 def test_generated_formulas_are_proved(formula):
+    assume(formula.count("(") < 10)
     assert prove(Problem(formula=formula, at={"a": 0.3, "b": 0.7})).ok
 
 

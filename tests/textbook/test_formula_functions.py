@@ -144,7 +144,7 @@ def test_autodiff_agrees_also_at_kinks_and_edges(name):
         if calculate(applied(name), at).is_finite():
             assert solve(Problem(formula=formula, at=at)).ok, at
         else:
-            with pytest.raises(InputError, match="v1 is"):
+            with pytest.raises(InputError, match="undefined"):
                 solve(Problem(formula=formula, at=at))
 
 

@@ -22,9 +22,10 @@ class Answer:
     decimals: int  # that it is held to: -3 for 5.18e5
     exact: Decimal
     old: Decimal  # for a new weight, the one that it replaces; otherwise 0
+    first: Decimal  # and the one in the question
 
     @classmethod
-    def read(cls, text: str, exact: Decimal, old: Decimal) -> Self:
+    def read(cls, text: str, exact: Decimal, old: Decimal, first: Decimal) -> Self:
         """`.85`, `0,44`, `2.4×10^-3`, `1/4`, `(−0.3)`."""
         text = plain_signs(text).replace("⁄", "/").strip().rstrip(";,").strip("$* ")
         if unsigned := re.fullmatch(r"\(([\d.,]{1,40})\)", text):  # a spreadsheet's negative number
@@ -36,11 +37,11 @@ class Answer:
             if not bottom:
                 raise InputError(f"{text[:40]!r} divides by zero.")
             value = _bounded(CONTEXT.divide(top, bottom))
-            return cls(value, 15 - value.adjusted(), exact, old)
+            return cls(value, 15 - value.adjusted(), exact, old, first)
         # The two readings of 1,234 are 1000 times apart, so the exact value tells which is meant.
         is_large = exact.is_finite() and abs(exact) >= 1000 - 1
         value = _bounded(parse_number(text, "." if "." in text or is_large else None))
-        return cls(value, min(max(decimals_of(value), -300 * bool(value)), 320), exact, old)
+        return cls(value, min(max(decimals_of(value), -300 * bool(value)), 320), exact, old, first)
 
     def __neg__(self) -> Self:
         return replace(self, value=self.value.copy_negate())
@@ -82,7 +83,7 @@ class Answer:
     @cached_property
     def is_idle(self) -> bool:
         """A zero or a copy, which anyone can write without working."""
-        return not self.value or self.stands_for(self.old)
+        return not self.value or self.stands_for(self.old) or self.stands_for(self.first)
 
     @property
     def sign_against_exact(self) -> float:

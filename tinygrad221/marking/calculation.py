@@ -87,10 +87,12 @@ class Calculation:
                 raise InputError(f"{self.problem.shown(line.name)} is {why} in step {step}.")
         return values
 
-    def old(self, place: Place) -> Decimal:
-        """For a new weight, the one that it replaces. Otherwise 0."""
+    def old(self, place: Place) -> tuple[Decimal, Decimal]:
+        """For a new weight: the one that it replaces, and the question's. Otherwise 0 and 0."""
         line = self.lines.get(place.name)
-        return self.givens(place.step)[line.about] if line and line.role == "new" else Decimal(0)
+        if line is None or line.role != "new":
+            return Decimal(0), Decimal(0)
+        return self.givens(place.step)[line.about], self.givens(1)[line.about]
 
     def order(self, place: Place) -> tuple[int, int]:
         return place.step, self.positions[place.name]

@@ -19,7 +19,7 @@ from tinygrad221.text.files import PathLike
 MAX_CHARACTERS, MAX_STUDENTS, MAX_COLUMNS = 20_000_000, 50_000, 5_000
 _SUMMARY = re.compile(
     r"\W*((class|overall|grand|group) )?(totals?|averages?|avg|mean|median|sum|maximum|minimum"
-    r"|st(d|andard)?\W*dev(iation)?)( \(.*\)| score| mark)?\W*",
+    r"|st(d|andard)?\W*dev(iation)?|points possible)( \(.*\)| score| mark| of .*)?\W*",
     re.IGNORECASE,
 )
 _RESULTS = ("wrong", "unreadable", "imprecise", "missing")  # the first that applies
@@ -177,11 +177,7 @@ class ClassMarks(Printable):
 def _is_summary(row: tables.Cells) -> bool:
     """Its only words are a label such as "Total", so a student called Mean Sok stays."""
     words = [cell for cell in row if re.search(r"[^\W\d]{2}", cell) and not cell.startswith("#")]
-    return (
-        len(set(words)) == 1
-        and words[0] == next(filter(None, row))
-        and bool(_SUMMARY.fullmatch(words[0]))
-    )
+    return len(set(words)) == 1 and bool(_SUMMARY.fullmatch(words[0]))
 
 
 def _listed(items: Sequence[object]) -> str:

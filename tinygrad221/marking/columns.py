@@ -11,8 +11,9 @@ from tinygrad221.marking.reading import NEAR
 from tinygrad221.text.tables import Cells
 
 BLANKS = ("", "-", "–", "—", "?")
-_DECIMAL = re.compile(r"([^\d=]{0,40}=)?\W{0,3}\d*([.,]\d+|\de[-−]\d+)([\W\dex]*)", re.IGNORECASE)
-_DATE = re.compile(r"\d+\.\d+\.\d")
+_START = r"([^=]{0,40}=)?\W{0,3}(?!\d+\.\d+\.\d|.*@)"  # and neither a date nor an address
+_NUMBER = re.compile(rf"{_START}\d")
+_DECIMAL = re.compile(rf"{_START}\d*([.,]\d|\d[eE][-−]\d|\d\s*/\s*\d+$)")
 
 
 def quantity_columns(
@@ -49,15 +50,23 @@ def _understood(heading: str, cells: list[str], judge: Judge) -> Place | None:
     step, typed = split_step(heading)
     names = judge.names.within(typed[:500])
     filled = [cell for cell in cells if cell not in BLANKS]
-    has_digits = any(re.search(r"\d", cell) for cell in filled)
-    if len(names) == 1 and (has_digits or not filled or judge.names.find(typed)):
+    has_numbers = any(map(_NUMBER.match, filled))
+    if len(names) == 1 and (has_numbers or not filled or judge.names.find(typed)):
         judge.calculation.require_step(step)
-        return Place(step, *names)
-    if len(names) > 1 and has_digits:
+        (name,) = names
+        is_fixed = judge.names.find(typed) and name not in judge.calculation.plan.updated
+        if name in judge.calculation.lines or is_fixed:
+            return Place(step, name)
+        # Under "Updated w1", a weight copied from the question would be right.
+        given = judge.problem.shown(name)
+        raise InputError(
+            f"The column {heading!r} names {given}, which is given. {_remedies(heading)}"
+        )
+    if len(names) > 1 and has_numbers:
         listed = " and ".join(sorted(map(judge.problem.shown, names)))
         raise InputError(f"The column {heading!r} names {listed}. {_remedies(heading)}")
     hint = "" if names else judge.names.suggest(typed, NEAR)
-    if hint or any(_DECIMAL.fullmatch(x[:100]) and not _DATE.match(x) for x in filled):
+    if hint or any(map(_DECIMAL.match, filled)):
         raise InputError(
             f"The column {heading!r} may hold answers, but is not a quantity of this problem."
             f"{hint} {_remedies(heading)}"

@@ -43,7 +43,7 @@ def diagnose(calculation: Calculation, sheet: Sheet, typed: Answers) -> Diagnosi
     for place in _after_miscopy(honest, [place for place in wrong if not wrong[place]]):
         del wrong[place]
     coarse = {place for place in wrong if _is_coarse(honest, place, typed[place])}
-    telling = (x for x in findings if len(x.places) > 1 and x.misses < len(honest.misses))
+    telling = (x for x in findings if 1 < len(x.places) <= len(honest.misses) - x.misses)
     if any(coarse <= finding.places for finding in telling):  # such as biases left as they were
         coarse = set()
     if habit := honest.habit:  # which does not excuse what it erased
@@ -142,7 +142,10 @@ def _tried(honest: Replay, variants: Iterable[Variant], wrong: list[Place]) -> I
         misses = replay.run().misses
         if _LINES_TRIED * sum(place not in misses for place in wrong) < len(wrong):
             continue  # among many wrong numbers, a few will fit by chance
-        for place in (x for x in suspects if x not in misses):
+        figures = 0 if len(misses) < len(honest.misses) else 3  # or else it is too little to go by
+        for place in (
+            x for x in suspects if x not in misses and sheet.answers[x].figures >= figures
+        ):
             if calculator := reproduce(calculation, sheet, variant, honest.habit, place):
                 places = frozenset(x for x in honest.wrong if x not in misses)
                 yield Finding(variant, places, len(misses), place, calculator)

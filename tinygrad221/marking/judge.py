@@ -8,9 +8,12 @@ from typing import Literal, TypeAlias
 from tinygrad221.errors import InputError
 from tinygrad221.marking.answers import Answer
 from tinygrad221.marking.calculation import Calculation, Place, settle
+from tinygrad221.marking.calculator import Calculator
 from tinygrad221.marking.diagnosis import Diagnosis, Finding, diagnose
+from tinygrad221.marking.mistakes import FAULTLESS
 from tinygrad221.marking.names import Names, split_step
-from tinygrad221.marking.sheets import Answers, Sheet, read_sheet, shows_work
+from tinygrad221.marking.sheets import Answers, Sheet, is_telling, read_sheet, shows_work
+from tinygrad221.text.numerals import rounded
 from tinygrad221.textbook.problems import Problem
 
 Verdict: TypeAlias = Literal[
@@ -79,7 +82,7 @@ class Judge:
 
     def answer(self, place: Place, text: str) -> Answer:
         exact = self.calculation.values(place.step)[place.name]
-        return Answer.read(text, exact, self.calculation.old(place))
+        return Answer.read(text, exact, *self.calculation.old(place))
 
     def judge(self, answers: Answers) -> Judgement:
         answers = {place: answers[place] for place in sorted(answers, key=self.calculation.order)}
@@ -126,7 +129,7 @@ class Judge:
         sheet, diagnosis = read_sheet(answers, self.problem.decimals), Diagnosis({}, set())
         if not all(answer.is_right for answer in sheet.answers.values()):
             diagnosis = diagnose(self.calculation, sheet, answers)
-        worked = any(shows_work(x) and y.name in self.calculation.lines for y, x in answers.items())
+        unworked = self._unworked(answers)
         faulty = diagnosis.wrong.keys() | diagnosis.imprecise
         following = dict(self._following(sheet, faulty))
         marks = []
@@ -139,15 +142,33 @@ class Judge:
                 verdict = "imprecise"
             elif place in following and diagnosis.wrong:
                 verdict = "follows"
-            elif answer.error and not as_asked and (not worked or following.get(place)):
+            elif answer.error and not as_asked and (place in unworked or following.get(place)):
                 verdict = "imprecise"
             elif place in following:
                 verdict = "follows"
             elif place.name in flipped and answer.value:
                 verdict = "convention"
             findings = diagnosis.wrong.get(place, ())
-            marks.append(Mark(*place, verdict, typed[place], findings, following.get(place, False)))
+            is_trivial = place in following and (following[place] or place in unworked)
+            marks.append(Mark(*place, verdict, typed[place], findings, is_trivial))
         return Judgement(marks, sheet, flipped)
+
+    def _unworked(self, answers: Answers) -> Collection[Place]:
+        """All, if none shows work; or all past the forward pass, if those are zeros and copies."""
+        lines = self.calculation.lines
+        results = {place: x for place, x in answers.items() if place.name in lines}
+        if not any(map(shows_work, results.values())) and not self._ends_in_true_zeros(results):
+            return results
+        later = {x for x in results if lines[x.name].phase not in ("forward", "after")}
+        return later if all(results[place].is_idle for place in later) else ()
+
+    def _ends_in_true_zeros(self, answers: Answers) -> bool:
+        """0.20 and 0.40 are no padded guesses if carrying two decimals gives just those."""
+        decimals = min(answer.decimals for answer in answers.values())
+        carried = Calculator(self.calculation, {}, FAULTLESS, lambda x, role: rounded(x, decimals))
+        return any(map(is_telling, answers.values())) and all(
+            x.is_right or x.rounds(carried.carried(place)) for place, x in answers.items()
+        )
 
     def _following(self, sheet: Sheet, faulty: Collection[Place]) -> Iterator[tuple[Place, bool]]:
         """Each answer that goes on from a faulty one, and whether that left it trivial."""

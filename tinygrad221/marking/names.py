@@ -17,8 +17,8 @@ _SPELLINGS = [
     (r"^new(.+)|(.+)['+]$", r"\1\2new"),
 ]
 _OTHER_STEMS = [(r"^y_hat", "a_o"), (r"^v_", "w_"), (r"^L$", "loss"), (r"^L$", "E")]
-_STEP = re.compile(r"[(\[]?\bstep[\s_]*(\d{1,9})[)\]:]?", re.IGNORECASE)
-_WORD = re.compile(r"[\w∂∆\\][\w∂∆\\/^{}'′\u0302]*(?:\.\w+)*(?:\[\d+\])?")
+_STEP = re.compile(r"[(\[]?\b(?:step|iteration)[\s_]*(\d{1,9})[)\]:]?", re.IGNORECASE)
+_WORD = re.compile(r"[\w∂∆\\][\w∂∆\\/^{}'′\u0302]*(?:[.-]\w+)*(?:\[\d+\])?")
 _LONGEST_NAME = 3  # words, as in "delta h 1"
 
 

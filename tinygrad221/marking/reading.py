@@ -16,7 +16,14 @@ _NOUN = "(?:step|iteration|epoch)"
 _LIKE_STEP = re.compile(rf"\W*(?:{_NOUN}\s*(\w+)|(\d+|\w+)(?:st|nd|rd|th)?\s+{_NOUN})", re.I)
 _COUNTS = {"one": 1, "first": 1, "two": 2, "second": 2, "three": 3, "third": 3}
 _SEPARATOR = re.compile(r"\s*(?::=|[=:≈≃＝])+\s*")
-_NEXT_ANSWER = re.compile(r"(?<=\d)(?:\s*(?:[,;→⇒]|[=-]>)\s*|\s+)(?=[^\W\d][^\s=:]*\s*[=:])")
+_NEXT_ANSWER = re.compile(
+    r"""(?<=\d) \.? (?: \s*(?:[,;&→⇒]|[=-]>)\s* | \s+ )          # the end of a number
+        (?: (?:and|so|then)\s+ )? (?: \(?\w\)\s* )?             # "and", or "(b)"
+        (?= (?!x\s) (?:[^\W\d]|[∂∆\\$]) [^=:≈+*×.,;]* [=:≈] )   # a name, and its sign
+    """,
+    re.VERBOSE,
+)
+_LIST = re.compile(r";|\d\)?,\s(?![^(]*\))")  # outside the brackets of max(a, b)
 _GOES_ON = re.compile(r"[=≈][^=]*\d")
 _HAS_NUMBER = re.compile(r"\W*\d")
 _BARE_NUMBER = re.compile(r"[^\w#]*\d[\W\dex]*", re.IGNORECASE)
@@ -100,6 +107,8 @@ def _pairs(line: str, names: Names) -> Iterator[tuple[str, str]]:
         if not separated:
             typed, *values = re.split(r"[\s,;]+(?=\W*\d)", item, maxsplit=1)
         value, name = values[-1] if values else "", names.find(typed)
+        if name and any(map(_LIST.search, values[:-1])):
+            raise InputError("seems to hold two answers. Give each a line of its own.")
         if name and len(values) > 1 and not value:
             raise InputError(f"the working of {typed} ends without its result.")
         if name and value.strip(" ?_"):
@@ -115,5 +124,6 @@ def _may_be_answer(text: str, names: Names) -> bool:
         return not _DATE.search(text)
     if _DECIMAL.search(_REFERENCE.sub("", text)):
         return True
-    has_number = _DECIMAL.search(text) or re.search(r"\s-?\d+\W*$|^-?\d+\s*=", text)
-    return bool(has_number and names.within(text))
+    if not (_DECIMAL.search(text) or re.search(r"\s-?\d+\W*$|^-?\d+\s*=", text)):
+        return False
+    return bool(names.within(text)) or any(names.suggest(word, NEAR) for word in text.split()[:9])

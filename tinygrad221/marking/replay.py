@@ -16,7 +16,7 @@ from tinygrad221.marking.sheets import Leeway, Sheet
 # A range is the worst case, which after many unwritten lines would excuse anything. So there an
 # answer may drift only by some units of its last digit, and a share of its size.
 _MANY_LINES, _DRIFT, _SHARE = 20, 20, 0.1
-_IDLE_DRIFT = 2  # units that rounding may take from a gradient or an update, leaving nothing
+_SLIGHT_DRIFT = 2  # for a zero or a copy, and for factors taken in another order
 
 
 class Replay:
@@ -87,20 +87,19 @@ class Replay:
         answer = self.sheet.answers[place]
         if not answer.fits(prediction):
             return False
-        drift = answer.unit * (_IDLE_DRIFT if answer.is_idle else _DRIFT)
+        is_regrouped = bool(self.variant.formulas and not self.variant.mistakes)
+        drift = answer.unit * (_SLIGHT_DRIFT if answer.is_idle or is_regrouped else _DRIFT)
 
         def is_near(number: Decimal) -> bool:
             share = 0 if answer.is_idle else _SHARE * abs(float(number - answer.old))
             return number.is_finite() and abs(float(answer.value - number)) <= drift + share
 
-        return (
-            prediction.high - prediction.low <= drift
-            or not (
-                answer.is_idle or self.calculation.hides(_MANY_LINES, place, self.sheet.answers)
-            )
-            or (self.variant is FAULTLESS and is_near(answer.exact))
-            or is_near(self._unrounded.result(place))
-        )
+        is_narrow = prediction.high - prediction.low <= drift
+        if is_narrow or (self.variant is FAULTLESS and is_near(answer.exact)):
+            return True
+        is_long = self.calculation.hides(_MANY_LINES, place, self.sheet.answers)
+        is_doubtful = answer.is_idle or is_regrouped or is_long
+        return not is_doubtful or is_near(self._unrounded.result(place))
 
     @functools.cached_property
     def _unrounded(self) -> Calculator:

@@ -18,7 +18,7 @@ _CAUSES_EXPLAINED, _NAMES_LISTED = 5, 8
 _MEANINGS = {
     "rounding": "explained by rounding or truncating",
     "convention": "the opposite sign, as some books have it",
-    "follows": "correct working from an earlier wrong number",
+    "follows": "correct working from an earlier {} number",
     "imprecise": "too coarse to show that the work was done",
     "missing": "asked for, and not given",
 }
@@ -64,8 +64,10 @@ class Marking(Printable):
         rows = [[Numeral(mark.step)] * steps + self._row(mark) for mark in self.lines]
         yield Table(["step"] * steps + ["quantity", "yours", "exact", "verdict"], rows)
         counts = Counter(mark.verdict for mark in self.lines)
+        fault = "wrong" if self.first_wrong else "imprecise"
         parts = [
-            f"{n} {x}" + (f" ({_MEANINGS[x]})" if x in _MEANINGS else "") for x, n in counts.items()
+            f"{n} {x}" + (f" ({_MEANINGS[x].format(fault)})" if x in _MEANINGS else "")
+            for x, n in counts.items()
         ]
         yield Paragraph(f"{'Nothing is wrong: ' * self.ok}{'; '.join(parts)}.")
         yield Paragraph(f"Score: {self.score} of {self.out_of}.")

@@ -36,7 +36,7 @@ class Sheet(NamedTuple):
             return _leeway(lines, parts, last, self.figures if self.lenient else FLOAT_FIGURES)
         parts = min(parts, self.decimals)
         lines = max(min(lines - 1, parts), FEWEST_DIGITS)
-        last = short.decimals if _is_telling(short := unpadded(answer)) else last
+        last = short.decimals if is_telling(short := unpadded(answer)) else last
         return _leeway(lines, parts, last, self.figures)
 
 
@@ -55,11 +55,11 @@ def unpadded(answer: Answer) -> Answer:
 
 def shows_work(answer: Answer) -> bool:
     """Trailing zeros count only where the exact value bears them out."""
-    is_close = answer.is_right or (answer.decimals > FEWEST_DIGITS and answer.error < answer.unit)
-    return _is_telling(answer if is_close else answer.held_to(answer.needed_decimals))
+    is_close = answer.error < answer.unit if answer.decimals > FEWEST_DIGITS else not answer.error
+    return is_telling(answer if is_close else answer.held_to(answer.needed_decimals))
 
 
-def _is_telling(answer: Answer) -> bool:
+def is_telling(answer: Answer) -> bool:
     """No zero or copy, and not so short that it might be a guess."""
     enough = FEWEST_DIGITS + (answer.decimals < FEWEST_DIGITS)
     return answer.figures >= enough and not answer.is_idle

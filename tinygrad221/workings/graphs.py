@@ -96,7 +96,11 @@ def _overflows(node: Expression, values: Mapping[str, Decimal]) -> bool:
     for part, number in zip(node.parts, parts, strict=True):
         if not number.is_finite():
             return _overflows(part, values)
-    return all(abs(x) not in (0, 1) for x in parts) and calculate(node, values).is_infinite()
+    return all(x not in (-1, 0, 1) for x in parts) and calculate(node, values).is_infinite()
+
+
+def _is_exact(number: Number) -> bool:
+    return isinstance(number, Fraction) or (isinstance(number, int) and number.bit_length() > 53)
 
 
 def derivatives(plan: Plan, nodes: Nodes) -> dict[str, Number]:
@@ -107,7 +111,7 @@ def derivatives(plan: Plan, nodes: Nodes) -> dict[str, Number]:
     lines = [line for line in plan.derivatives.values() if line.about not in unread]
     try:
         grads = sweeps.gradients(nodes[plan.objective], [nodes[line.about] for line in lines])
-        grads = [float(grad) if isinstance(grad, int | Fraction) else grad for grad in grads]
+        grads = [float(grad) if _is_exact(grad) else grad for grad in grads]
     except OverflowError:  # where a float would have turned to inf, a fraction raises
         raise InputError(_TOO_LARGE) from None
     # The lines of one sample are derivatives of its own loss, not of its share of the mean.

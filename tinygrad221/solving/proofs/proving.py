@@ -130,7 +130,7 @@ def _require_provable(model: Model) -> None:
     # Multiplied out, a gradient has a term for each path, and more for each function on the way.
     terms = Counter[str]({model.objective: 1})
     for line in reversed(model.forward):
-        calls = sum(isinstance(node, Call) for node in line.formula.walk())
+        calls = sum(isinstance(node, Call) and bool(node.names()) for node in line.formula.walk())
         if calls > MAX_CALLS and not line.whole:
             raise InputError(
                 f"To prove it, split {line.name} into lines of at most {MAX_CALLS} functions."
