@@ -1,4 +1,5 @@
 import ast
+import graphlib
 import subprocess
 import sys
 from pathlib import Path
@@ -10,9 +11,14 @@ import tinygrad221
 PACKAGE = Path(tinygrad221.__file__).parent
 # From the bottom up. A part may import those before it, and those on its own line.
 LAYERS = [
-    {"errors", "conventions"},
-    {"maths", "rules", "engine", "recording"},
-    {"losses", "nn", "optim"},
+    {"errors"},
+    {"conventions"},
+    {"maths"},
+    {"rules"},
+    {"engine"},
+    {"recording"},
+    {"losses", "optim"},
+    {"nn"},
     {"text"},
     {"textbook"},
     {"documents"},
@@ -42,6 +48,8 @@ def imports(module):
             for name in node.names:
                 inner = f"{node.module}.{name.name}".partition(".")[2]
                 found.add(inner if inner in MODULES else inner.rpartition(".")[0])
+        elif isinstance(node, ast.Import):  # which this search would miss
+            assert not any(name.name.startswith("tinygrad221") for name in node.names), module
     return found
 
 
@@ -59,6 +67,14 @@ def test_imports_point_down():
     for level, layer in enumerate(LAYERS):
         for part in layer:
             assert parts_imported_by(part) <= set().union(*LAYERS[: level + 1]), part
+
+
+def test_no_import_cycle_even_among_lazy_imports():
+    graphlib.TopologicalSorter({module: imports(module) for module in MODULES}).prepare()
+
+
+def test_the_engine_knows_nothing_of_what_stands_on_it():
+    assert imports("engine") == {"maths", "rules"}
 
 
 def test_the_textbook_shares_nothing_with_the_engine():

@@ -48,7 +48,7 @@ class Value:
         self._number: Number = data if type(data) is float else checked(data)
         self.grad: Number = 0
         self._operation: Operation = LEAF
-        self._reached: bool | None = None  # by a gradient, in the latest `backward` if any
+        self._reached: object = None  # true if a gradient came to it in the latest `backward`
         # Few nodes have over two operands, and lists would cost more than the arithmetic.
         # A slope is None where no gradient goes: toward a constant, or through an inactive ReLU.
         self._first: Any = None
@@ -133,10 +133,8 @@ def topological_order(*roots: Value, seen: set[Any] | None = None) -> list[Value
             order.append(waiting.pop())
         elif isinstance(node, Value) and node not in seen:
             seen.add(node)
-            waiting += node, _OPERANDS_DONE
-            if node._rest:
-                waiting += [x for x in reversed(node._rest[0]) if x not in seen]
-            waiting += node._second, node._first
+            rest = [x for x in node._rest[0] if x not in seen] if node._rest else ()
+            waiting += node, _OPERANDS_DONE, *rest[::-1], node._second, node._first
     return order
 
 

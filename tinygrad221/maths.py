@@ -200,7 +200,7 @@ def _quiet_power(x: Number, n: Number) -> Number:
 def power_slope(x: Number, n: Number) -> Number:
     """n x**(n - 1), which is 0 for n = 0 whatever x is."""
     if type(n) in PLAIN:
-        return n and n * quiet_power(x, n - 1)
+        return n and n * (x if n == 2 else quiet_power(x, n - 1))
     return quiet_product(quiet_power(x, n - 1), n)
 
 

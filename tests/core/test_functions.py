@@ -34,15 +34,9 @@ EDGES = [0.0, -0.0, 1.0, -1.0, 2.5, -2.5, 5e-324, 1000.0, -1e300, math.inf, -mat
 each = pytest.mark.parametrize("f", dict.fromkeys(maths.FUNCTIONS.values()), ids=repr)
 
 
-def arity(f):
-    return f.slopes.__code__.co_argcount - 1
-
-
 def orders(f):
     """The arguments to differentiate toward, in turn. The first, (), is the value."""
-    return [
-        k for n in range(4) for k in itertools.combinations_with_replacement(range(arity(f)), n)
-    ]
+    return [k for n in range(4) for k in itertools.combinations_with_replacement(range(f.arity), n)]
 
 
 def derivative(f, towards):
@@ -53,7 +47,7 @@ def derivative(f, towards):
 def exact(f):
     """For each point of the domain at which floats can hold them: the value and derivatives."""
     oracle, found = ORACLES.get(f.name) or getattr(mp, f.name), {}
-    points = PAIRS if arity(f) == 2 else [(x,) for size in SIZES for x in (size, -size)]
+    points = PAIRS if f.arity == 2 else [(x,) for size in SIZES for x in (size, -size)]
     with mp.workdps(200):
         for point in points:
             y = oracle(*map(mp.mpf, point))
@@ -137,15 +131,15 @@ def test_compiled(f):
         assert compiled(*point) == close(list(expected.values())), point
     rows = predict(lambda row: f(*row), [list(point) for point in table])
     assert np.ravel(rows).tolist() == close([row[()] for row in table.values()])
-    slopes = [row[k,] for row in table.values() for k in range(arity(f))]
+    slopes = [row[k,] for row in table.values() for k in range(f.arity)]
     assert by_fit(f, table) == close(slopes)
 
 
 @each
 def test_errors_and_infinities_are_the_same_compiled(f):
-    for eager in lambda *x: f(*x), grad(f, range(arity(f))), grad(grad(f)):
+    for eager in lambda *x: f(*x), grad(f, range(f.arity)), grad(grad(f)):
         compiled = jit(eager)
-        for point in itertools.product(EDGES, repeat=arity(f)):
+        for point in itertools.product(EDGES, repeat=f.arity):
             expected = outcome(eager, *point)
             expected = close(expected) if isinstance(expected, list) else expected
             assert outcome(compiled, *point) == expected, point
@@ -153,7 +147,7 @@ def test_errors_and_infinities_are_the_same_compiled(f):
 
 @each
 def test_a_slope_raises_only_where_the_value_does(f):
-    for point in itertools.product(EDGES, repeat=arity(f)):
+    for point in itertools.product(EDGES, repeat=f.arity):
         value, slope = outcome(f, *point), outcome(grad(f), *point)
         assert isinstance(slope, list) if isinstance(value, list) else slope is value
 

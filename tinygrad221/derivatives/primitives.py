@@ -39,7 +39,7 @@ class Primitive:
         return number
 
     def __get__(self, instance: Value | None, owner: type) -> Callable[..., Any]:
-        """`Value.erf = erf` makes it a method."""
+        """`Value.erfc = erfc` makes it a method."""
         return self if instance is None else lambda *others: self(instance, *others)
 
 

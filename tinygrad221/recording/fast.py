@@ -1,4 +1,4 @@
-"""Fast paths, which make the very node that `record` would, and leave to it all that is unusual.
+"""Fast paths, which do just what the engine's methods do, and leave to those all that is unusual.
 
 Each fills in its node itself: a shared helper would cost a call, which is more than the arithmetic.
 """
@@ -7,8 +7,7 @@ from collections.abc import Callable
 from typing import Any
 
 from tinygrad221 import maths, rules
-from tinygrad221.engine import Method, Operation, Value, extend
-from tinygrad221.maths import PLAIN
+from tinygrad221.engine import LEAF, Method, Operation, Value, extend, pass_back
 from tinygrad221.rules import Rule
 
 plain = dict(vars(Value))  # the methods as the engine has them
@@ -24,7 +23,7 @@ def _unary(name: str, operation: Operation, rule: Rule) -> Callable[[Value], Val
     slow: Callable[[Value], Value] = plain[name]
 
     def method(self: Value) -> Value:
-        if type(self) is not Value or type(self._number) not in PLAIN:
+        if type(self) is not Value:
             return slow(self)
         node = _new(Value)
         try:
@@ -40,8 +39,11 @@ def _unary(name: str, operation: Operation, rule: Rule) -> Callable[[Value], Val
 
 def _function(name: str, function: maths.Function) -> Callable[[Value], Value]:
     value, slope = function.value, function.slopes
-    operation = Operation(function.name, function.rule)
-    return _unary(name, operation, lambda x: (y := value(x), slope(x, y)))
+
+    def rule(x: Any) -> rules.Result:
+        return (y := value(x), slope(x, y)) if type(x) is float else function.rule(x)
+
+    return _unary(name, Operation(function.name, function.rule), rule)
 
 
 def _binary(name: str) -> Method:
@@ -62,7 +64,7 @@ def _binary(name: str) -> Method:
                     node._number, node._first_slope, node._second_slope = a * b, b, a
                 else:
                     node._number, node._first_slope, node._second_slope = rule(a, b)
-            elif type(other) in PLAIN:
+            elif type(other) is float or type(other) is int:
                 node._number, node._first_slope, _ = constant_rule(self._number, other)
                 node._operation, node._second_slope = of_constant, None
             else:
@@ -82,7 +84,7 @@ def _reflected(name: str) -> Method:
     operation, rule = _made_by(name, 1)
 
     def method(self: Value, other: Any) -> Value:
-        if type(self) is not Value or type(other) not in PLAIN:
+        if type(self) is not Value or (type(other) is not float and type(other) is not int):
             return slow(self, other)
         node = _new(Value)
         try:
@@ -96,6 +98,37 @@ def _reflected(name: str) -> Method:
     return method
 
 
+def backward(self: Value) -> None:
+    """The sort and the clearing in one walk, which lists no leaves and needs no set."""
+    not_yet: list[None] = []  # false, and new: a node that holds it has been seen by this walk
+    order: list[Value] = []
+    waiting: list[Any] = [self]
+    while waiting:
+        node = waiting.pop()
+        if node is not_yet:  # the node beneath it has waited for its operands
+            order.append(waiting.pop())
+            continue
+        while isinstance(node, Value) and node._reached is not not_yet:
+            node._reached = not_yet
+            if node._operation is LEAF:
+                break
+            waiting.append(node)
+            waiting.append(not_yet)
+            if node._first is not None:
+                node.grad = 0
+            if node._rest:
+                for x in reversed(node._rest[0]):
+                    if isinstance(x, Value) and x._operation is not LEAF:  # noqa: SIM102
+                        if x._reached is not not_yet:
+                            waiting.append(x)
+            if node._second is not None:
+                waiting.append(node._second)
+            node = node._first
+    self.grad += 1
+    self._reached = True
+    pass_back(reversed(order))
+
+
 _OPERATORS = "add", "sub", "mul", "truediv", "pow"
 METHODS = {
     **{f"__{name}__": _binary(f"__{name}__") for name in _OPERATORS},
@@ -103,4 +136,4 @@ METHODS = {
     **{name: _unary(name, *_made_by(name)) for name in ("__neg__", "__abs__", "relu")},
     **{name: _function(name, f) for name, f in maths.FUNCTIONS.items() if f.arity == 1},
 }
-extend(**METHODS)
+extend(**METHODS, backward=backward)

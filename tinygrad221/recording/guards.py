@@ -6,9 +6,9 @@ from typing import NoReturn
 
 from tinygrad221.engine import Value, checked, extend
 from tinygrad221.maths import Number
+from tinygrad221.recording import fast
 
 compiling = ContextVar("compiling", default=False)
-_backward = Value.backward
 
 
 def refuse(what: str) -> NoReturn:
@@ -31,11 +31,11 @@ def _write(self: Value, data: Number) -> None:
     self._number = data if type(data) is float else checked(data)
 
 
-@functools.wraps(_backward)
+@functools.wraps(fast.plain["backward"])
 def backward(self: Value) -> None:
     if compiling.get():
         refuse("backward()")
-    _backward(self)
+    fast.backward(self)
 
 
 extend(data=property(_read, _write), backward=backward)
