@@ -17,7 +17,8 @@ LAYERS = [
     {"rules"},
     {"engine"},
     {"recording"},
-    {"losses", "optim"},
+    {"losses"},
+    {"optim"},
     {"nn"},
     {"text"},
     {"textbook"},
@@ -29,14 +30,15 @@ LAYERS = [
     {"marking"},
     {"compiler"},
     {"training"},
-    {"cli", "__main__"},
+    {"__init__"},
+    {"cli"},
+    {"__main__"},
 ]
 MODULES = {
     ".".join(path.relative_to(PACKAGE).with_suffix("").parts).removesuffix(".__init__"): ast.parse(
         path.read_text(encoding="utf-8")
     )
     for path in PACKAGE.rglob("*.py")
-    if path != PACKAGE / "__init__.py"
 }
 
 
@@ -47,9 +49,10 @@ def imports(module):
         if isinstance(node, ast.ImportFrom) and node.module.startswith("tinygrad221"):
             for name in node.names:
                 inner = f"{node.module}.{name.name}".partition(".")[2]
-                found.add(inner if inner in MODULES else inner.rpartition(".")[0])
-        elif isinstance(node, ast.Import):  # which this search would miss
-            assert not any(name.name.startswith("tinygrad221") for name in node.names), module
+                found.add(inner if inner in MODULES else inner.rpartition(".")[0] or "__init__")
+        elif isinstance(node, ast.Import):
+            ours = (x.name for x in node.names if x.name.partition(".")[0] == "tinygrad221")
+            found.update(name.partition(".")[2] or "__init__" for name in ours)
     return found
 
 
