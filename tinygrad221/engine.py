@@ -115,7 +115,7 @@ def record(operation: Operation, *operands: Number) -> Value:
         number, *slopes = operation.rule(*numbers)
     except (ArithmeticError, ValueError) as error:
         raise _undefined(error, operation.name, *operands) from None
-    node = _blank(operands)
+    node = blank(operands)
     node._number, node.grad, node._operation, node._reached = number, 0, operation, None
     slopes = [s if isinstance(x, Value) else None for x, s in zip(operands, slopes, strict=True)]
     link(node, operands, slopes)
@@ -159,7 +159,7 @@ def pass_back(nodes: Iterable[Value]) -> None:
             node._operation.closure(node)
 
 
-# That is all of backpropagation. What follows are its small parts, and more operations.
+# That is all of backpropagation. Below are its small parts, the named functions, and `dot`.
 
 LEAF = Operation("", None)
 _OPERANDS_DONE = object()
@@ -167,12 +167,13 @@ _OPERANDS_DONE = object()
 subclasses: dict[type, bool] = {}
 
 
-def _blank(operands: Iterable[Any]) -> Value:
+def blank(operands: Iterable[Any]) -> Value:
     """A node to fill in, like the first operand whose subclass has our arithmetic."""
     for x in operands if subclasses else ():
         if subclasses.get(type(x)) is False:
             node: Value = object.__new__(type(x))
-            vars(node).update(item for item in vars(x).items() if item[0] not in ("label", "_unit"))
+            if attributes := vars(x):
+                vars(node).update(a for a in attributes.items() if a[0] not in ("label", "_unit"))
             return node
     return object.__new__(Value)
 
@@ -268,7 +269,7 @@ def dot(weights: Sequence[Number], inputs: Sequence[Number], bias: Number = 0) -
         ArithmeticError,
     ):  # constants to sort out, or an error to name
         return record(DOT, *operands)
-    node = _blank(operands)
+    node = blank(operands)
     node._number, node.grad, node._operation, node._reached = number, 0, DOT, None
     link(node, operands, (*x, *w, slope))
     return node

@@ -8,10 +8,11 @@ from tinygrad221 import maths, rules
 from tinygrad221.conventions import LEAK, LOSSES, require_choice
 from tinygrad221.engine import Operation, Value, dot, record
 from tinygrad221.maths import Number, is_symbolic
+from tinygrad221.recording import fast
 
 _SHIFT = Operation("shift", rules.shift)
 # log × target. A class that is not the target costs nothing, even if its probability is 0.
-_weighed = functools.partial(record, Operation("*", maths.quiet_product.rule))
+_weighed = fast.binary(functools.partial(record, Operation("*", maths.quiet_product.rule)))
 
 
 def total(terms: Iterable[Value]) -> Value:

@@ -1,6 +1,7 @@
 """The forward and backward passes as machine code: the engine's rules, run on tracers."""
 
 from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -114,6 +115,8 @@ class MachineProgram:
                         room = self.view(self.memory.reserve(len(column), self.rows), self.rows)
                         stored[room], homes[slope] = slope, room
                     slope = homes[slope]
+                elif isinstance(slope, Gate) and slope.x is result:  # which is now in memory
+                    slope = replace(slope, x=value)
                 edges.append(_Edge(operand, slope, column[0][0] in self._per_row, column))
             if found.rule is rules.dot:
                 weights, inputs, bias = operands

@@ -1,4 +1,4 @@
-"""What `Value` has beyond `engine`. Importing each of these modules adds its part."""
+"""What `Value` has beyond `engine`. Each of these modules adds its part when it is imported."""
 
 from tinygrad221.recording import comparing, copying, fast, guards, micrograd, subclasses
 

@@ -7,25 +7,23 @@ from collections.abc import Callable
 from typing import Any
 
 from tinygrad221 import maths, rules
-from tinygrad221.engine import LEAF, Method, Operation, Value, extend, pass_back
+from tinygrad221.engine import LEAF, Method, Operation, Value, blank, extend, pass_back
 from tinygrad221.rules import Rule
 
 plain = dict(vars(Value))  # the methods as the engine has them
 _new = object.__new__
 
 
-def _made_by(name: str, *operands: Any) -> tuple[Operation, Any]:
-    operation = plain[name](Value(1.0), *operands)._operation
+def _made_by(slow: Callable[..., Value], *others: Any) -> tuple[Operation, Any]:
+    operation = slow(Value(1.0), *others)._operation
     return operation, operation.rule
 
 
-def _unary(name: str, operation: Operation, rule: Rule) -> Callable[[Value], Value]:
-    slow: Callable[[Value], Value] = plain[name]
-
+def _unary(
+    slow: Callable[[Value], Value], operation: Operation, rule: Rule
+) -> Callable[[Value], Value]:
     def method(self: Value) -> Value:
-        if type(self) is not Value:
-            return slow(self)
-        node = _new(Value)
+        node = _new(Value) if type(self) is Value else blank([self])
         try:
             node._number, node._first_slope = rule(self._number)
         except (ArithmeticError, ValueError):
@@ -43,20 +41,22 @@ def _function(name: str, function: maths.Function) -> Callable[[Value], Value]:
     def rule(x: Any) -> rules.Result:
         return (y := value(x), slope(x, y)) if type(x) is float else function.rule(x)
 
-    return _unary(name, Operation(function.name, function.rule), rule)
+    return _unary(plain[name], Operation(function.name, function.rule), rule)
 
 
-def _binary(name: str) -> Method:
-    slow: Method = plain[name]
-    (of_values, rule), (of_constant, constant_rule) = _made_by(name, Value(1.0)), _made_by(name, 1)
+def binary(slow: Method) -> Method:
+    (of_values, rule), (of_constant, constant_rule) = _made_by(slow, Value(1.0)), _made_by(slow, 1)
     is_sum, is_product = rule is rules.add, rule is rules.multiply
 
     def method(self: Value, other: Any) -> Value:
-        if type(self) is not Value:
-            return slow(self, other)
-        node = _new(Value)
+        kind = type(other)
         try:
-            if type(other) is Value:
+            if kind is float or kind is int:
+                node = _new(Value) if type(self) is Value else blank([self])
+                node._number, node._first_slope, _ = constant_rule(self._number, other)
+                node._operation, node._second_slope = of_constant, None
+            elif isinstance(other, Value):
+                node = _new(Value) if kind is Value is type(self) else blank([self, other])
                 a, b, node._operation = self._number, other._number, of_values
                 if is_sum:  # these two are most of a network, so even their rules are spelt out
                     node._number, node._first_slope, node._second_slope = a + b, 1, 1
@@ -64,9 +64,6 @@ def _binary(name: str) -> Method:
                     node._number, node._first_slope, node._second_slope = a * b, b, a
                 else:
                     node._number, node._first_slope, node._second_slope = rule(a, b)
-            elif type(other) is float or type(other) is int:
-                node._number, node._first_slope, _ = constant_rule(self._number, other)
-                node._operation, node._second_slope = of_constant, None
             else:
                 return slow(self, other)
         except (ArithmeticError, ValueError):
@@ -78,15 +75,14 @@ def _binary(name: str) -> Method:
     return method
 
 
-def _reflected(name: str) -> Method:
+def _reflected(slow: Method) -> Method:
     """For a constant on the left, as in `2 - x`."""
-    slow: Method = plain[name]
-    operation, rule = _made_by(name, 1)
+    operation, rule = _made_by(slow, 1)
 
     def method(self: Value, other: Any) -> Value:
-        if type(self) is not Value or (type(other) is not float and type(other) is not int):
+        if type(other) is not float and type(other) is not int:
             return slow(self, other)
-        node = _new(Value)
+        node = _new(Value) if type(self) is Value else blank([self])
         try:
             node._number, _, node._second_slope = rule(other, self._number)
         except (ArithmeticError, ValueError):
@@ -131,9 +127,9 @@ def backward(self: Value) -> None:
 
 _OPERATORS = "add", "sub", "mul", "truediv", "pow"
 METHODS = {
-    **{f"__{name}__": _binary(f"__{name}__") for name in _OPERATORS},
-    **{f"__r{name}__": _reflected(f"__r{name}__") for name in _OPERATORS},
-    **{name: _unary(name, *_made_by(name)) for name in ("__neg__", "__abs__", "relu")},
+    **{f"__{name}__": binary(plain[f"__{name}__"]) for name in _OPERATORS},
+    **{f"__r{name}__": _reflected(plain[f"__r{name}__"]) for name in _OPERATORS},
+    **{k: _unary(plain[k], *_made_by(plain[k])) for k in ("__neg__", "__abs__", "relu")},
     **{name: _function(name, f) for name, f in maths.FUNCTIONS.items() if f.arity == 1},
 }
 extend(**METHODS, backward=backward)

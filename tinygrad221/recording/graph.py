@@ -21,7 +21,8 @@ def operands(node: Value) -> tuple[Number, ...]:
     """The values and the constants that `node` was made from, in the order that its rule takes."""
     if node._second is None:
         return () if node._first is None else (node._first,)
-    return (node._first, node._second, *(node._rest[0] if node._rest else ()))
+    pair = node._first, node._second
+    return (*pair, *node._rest[0]) if node._rest else pair
 
 
 def operand_slopes(node: Value) -> tuple[Number, ...]:
