@@ -255,21 +255,17 @@ def dot(weights: Sequence[Number], inputs: Sequence[Number], bias: Number = 0) -
     """bias + Σ weight × input, as one node. Each may be a `Value` or a plain number."""
     if len(weights) != len(inputs):
         raise ValueError(f"dot got {len(weights)} weights but {len(inputs)} inputs.")
-    bias = bias if isinstance(bias, Value) else checked(bias)
+    bias, bias_slope = (bias, 1) if isinstance(bias, Value) else (checked(bias), None)
     operands = (*weights, *inputs, bias)
     if subclasses and any(map(subclasses.get, map(type, operands))):
         return sum(map(operator.mul, weights, inputs), bias)  # type: ignore[no-any-return]
-    # What `record` does, without asking each operand what it is.
-    try:
-        w, x = [weight._number for weight in weights], [source._number for source in inputs]
-        number, slope = (bias._number, 1) if isinstance(bias, Value) else (bias, None)
-        number = sum(map(operator.mul, w, x), number)
-    except (
-        AttributeError,
-        ArithmeticError,
-    ):  # constants to sort out, or an error to name
+    try:  # what `record` does, without asking each operand what it is
+        slopes = (*[x._number for x in (*inputs, *weights)], bias_slope)
+        products = map(operator.mul, slopes[len(inputs) : -1], slopes)
+        number = sum(products, bias._number if bias_slope else bias)
+    except (AttributeError, ArithmeticError):  # constants to sort out, or an error to name
         return record(DOT, *operands)
-    node = blank(operands)
+    node = blank(operands) if subclasses else object.__new__(Value)
     node._number, node.grad, node._operation, node._reached = number, 0, DOT, None
-    link(node, operands, (*x, *w, slope))
+    link(node, operands, slopes)
     return node

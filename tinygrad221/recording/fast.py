@@ -51,11 +51,9 @@ def binary(slow: Method) -> Method:
     def method(self: Value, other: Any) -> Value:
         kind = type(other)
         try:
-            if kind is float or kind is int:
-                node = _new(Value) if type(self) is Value else blank([self])
-                node._number, node._first_slope, _ = constant_rule(self._number, other)
-                node._operation, node._second_slope = of_constant, None
-            elif isinstance(other, Value):
+            if kind is Value or (
+                kind is not float and kind is not int and isinstance(other, Value)
+            ):
                 node = _new(Value) if kind is Value is type(self) else blank([self, other])
                 a, b, node._operation = self._number, other._number, of_values
                 if is_sum:  # these two are most of a network, so even their rules are spelt out
@@ -64,11 +62,17 @@ def binary(slow: Method) -> Method:
                     node._number, node._first_slope, node._second_slope = a * b, b, a
                 else:
                     node._number, node._first_slope, node._second_slope = rule(a, b)
+            elif kind is float or kind is int:
+                node = _new(Value) if type(self) is Value else blank([self])
+                node._number, node._first_slope, _ = constant_rule(self._number, other)
+                node._operation, node._second_slope = of_constant, None
             else:
                 return slow(self, other)
         except (ArithmeticError, ValueError):
             return slow(self, other)
-        node._first, node._second, node.grad = self, other, 0
+        node._first = self
+        node._second = other
+        node.grad = 0
         node._rest = node._reached = None
         return node
 
@@ -113,10 +117,14 @@ def backward(self: Value) -> None:
             if node._first is not None:
                 node.grad = 0
             if node._rest:
-                for x in reversed(node._rest[0]):
-                    if isinstance(x, Value) and x._operation is not LEAF:  # noqa: SIM102
-                        if x._reached is not not_yet:
+                rest = node._rest[0]
+                waiting.append(rest[-1])  # a bias, which is often a constant
+                try:
+                    for x in rest[-2::-1]:
+                        if x._operation is not LEAF and x._reached is not not_yet:
                             waiting.append(x)
+                except AttributeError:  # another constant
+                    waiting += rest[::-1]
             if node._second is not None:
                 waiting.append(node._second)
             node = node._first
