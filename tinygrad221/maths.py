@@ -76,7 +76,7 @@ def _declared() -> dict[str, Function]:
     """The functions so far, under all their names."""
     found = {name: f for name, f in globals().items() if isinstance(f, Function)}
     for name, function in found.items():
-        function.name = function.name or name
+        function.name = vars(function).setdefault("__name__", name)  # as any function has
     return found
 
 
