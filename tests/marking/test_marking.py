@@ -11,6 +11,8 @@ from hypothesis import strategies as st
 from benchmarks.students import MISTAKES, STYLES, hand_in, is_too_coarse, random_problem, work
 from tinygrad221 import Problem, check, solve
 from tinygrad221.errors import InputError
+from tinygrad221.marking import mistakes
+from tinygrad221.textbook.formulas.expressions import Ref
 from tinygrad221.textbook.problems import example_names, example_text
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
@@ -411,3 +413,12 @@ def test_a_formula_has_a_networks_mistakes(mistake, answer):
     at = {"w": 0.2, "x": 2, "b": 0.1, "v": 0.7}
     problem = Problem(formula=lines, at=at, parameters=["w", "b", "v"], learning_rate=1)
     assert mistake in check(problem, answer).mistakes
+
+
+def test_a_mistake_that_goes_in_a_circle_is_passed_over(monkeypatch):
+    def circular(plan):
+        yield {"dL/dh": Ref("w_new")}
+
+    monkeypatch.setattr(mistakes, "CATALOGUE", [mistakes.Mistake("circular", "", circular)])
+    problem = Problem(formula=["h = w*x", "L = w*h"], at={"w": 0.7, "x": 2}, learning_rate=0.1)
+    assert check(problem, "dL/dh = 0.4211").mistakes == ["slip"]

@@ -26,6 +26,10 @@ T = TypeVar("T")
 MAX_WORK = 40_000  # parameters × samples × steps, up to the last answer
 
 
+class CircularError(Exception):
+    """A mistake's formulas make a line depend on itself, so nobody can have made it."""
+
+
 class Place(NamedTuple):
     step: int
     name: str
@@ -175,12 +179,15 @@ def settle(
     work_out: Callable[[Place], T],
 ) -> T:
     """Add `place` to `known`, after all that it needs. No recursion: steps may be many."""
-    waiting = [place]
+    waiting, opened = [place], set()
     while waiting:
-        if waiting[-1] in known:
+        if (top := waiting[-1]) in known:
             waiting.pop()
-        elif missing := [x for x in operands_of(waiting[-1]) if x not in known]:
-            waiting += missing
+        elif not (missing := [x for x in operands_of(top) if x not in known]):
+            known[top] = work_out(top)
+        elif top in opened:
+            raise CircularError(top.name)
         else:
-            known[waiting[-1]] = work_out(waiting[-1])
+            opened.add(top)
+            waiting += missing
     return known[place]

@@ -1,12 +1,13 @@
 """Finding the faulty lines of a sheet, and the known mistakes that produce them."""
 
+import contextlib
 import math
 from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import NamedTuple
 
 from tinygrad221.marking.answers import Answer
-from tinygrad221.marking.calculation import Calculation, Place
+from tinygrad221.marking.calculation import Calculation, CircularError, Place
 from tinygrad221.marking.calculator import Calculator, reproduce
 from tinygrad221.marking.habits import EVERY_LINE, Habit, habits
 from tinygrad221.marking.intervals import hull
@@ -134,22 +135,30 @@ def _findings(honest: Replay) -> list[Finding]:
 
 
 def _tried(honest: Replay, variants: Iterable[Variant], wrong: list[Place]) -> Iterator[Finding]:
-    calculation, sheet, suspects = honest.calculation, honest.sheet, _suspects(honest, wrong)
+    suspects = _suspects(honest, wrong)
     for variant in variants if suspects else ():
-        replay = honest.instead(variant, honest.habit)
-        if not replay.explains_any(suspects):
-            continue
-        misses = replay.run().misses
-        if _LINES_TRIED * sum(place not in misses for place in wrong) < len(wrong):
-            continue  # among many wrong numbers, a few will fit by chance
-        figures = 0 if len(misses) < len(honest.misses) else 3  # or else it is too little to go by
-        for place in (
-            x for x in suspects if x not in misses and sheet.answers[x].figures >= figures
-        ):
-            if calculator := reproduce(calculation, sheet, variant, honest.habit, place):
+        with contextlib.suppress(CircularError):
+            if finding := _finding(honest, variant, wrong, suspects):
+                yield finding
+
+
+def _finding(
+    honest: Replay, variant: Variant, wrong: list[Place], suspects: list[Place]
+) -> Finding | None:
+    replay = honest.instead(variant, honest.habit)
+    if not replay.explains_any(suspects):
+        return None
+    misses = replay.run().misses
+    if _LINES_TRIED * sum(place not in misses for place in wrong) < len(wrong):
+        return None  # among many wrong numbers, a few will fit by chance
+    is_better = len(misses) < len(honest.misses)  # if not, two digits are too little to go by
+    for place in suspects:
+        if place not in misses and (is_better or honest.sheet.answers[place].figures > 2):
+            calculator = reproduce(honest.calculation, honest.sheet, variant, honest.habit, place)
+            if calculator:
                 places = frozenset(x for x in honest.wrong if x not in misses)
-                yield Finding(variant, places, len(misses), place, calculator)
-                break
+                return Finding(variant, places, len(misses), place, calculator)
+    return None
 
 
 def _is_convincing(finding: Finding, strict: Replay) -> bool:

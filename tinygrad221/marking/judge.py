@@ -163,11 +163,12 @@ class Judge:
         return later if all(results[place].is_idle for place in later) else ()
 
     def _ends_in_true_zeros(self, answers: Answers) -> bool:
-        """0.20 and 0.40 are no padded guesses if carrying two decimals gives just those."""
+        """0.20 and 0.060 are no padded guesses if honest working gives all of them."""
         decimals = min(answer.decimals for answer in answers.values())
         carried = Calculator(self.calculation, {}, FAULTLESS, lambda x, role: rounded(x, decimals))
         return any(map(is_telling, answers.values())) and all(
-            x.is_right or x.rounds(carried.carried(place)) for place, x in answers.items()
+            x.is_right or (x.decimals > 2 and x.error < x.unit) or x.rounds(carried.carried(place))
+            for place, x in answers.items()
         )
 
     def _following(self, sheet: Sheet, faulty: Collection[Place]) -> Iterator[tuple[Place, bool]]:

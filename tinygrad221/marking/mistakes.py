@@ -4,6 +4,7 @@ To add one, write a function under `@mistake` that yields one dict of formulas f
 making it. Marking, the reports and the choice of exercises all read this list.
 """
 
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from typing import TypeAlias
@@ -66,7 +67,9 @@ def variants(plan: Plan) -> list[Variant]:
 
 @mistake("updated-weights", "you used the updated weight {used} where the old {proper} belongs")
 def _(plan: Plan) -> Ways:
-    new: Formulas = {name: Ref(name.new) for name in plan.updated}
+    # A weight that is used twice cannot be updated until the last of its uses is passed.
+    uses = Counter(name for x in plan.model.forward if x.name.sample < 2 for name in x.reads)
+    new: Formulas = {name: Ref(name.new) for name in plan.updated if uses[name] == 1}
     for lines in _by_layer(plan.phases("backward")):
         yield _substituted(lines, new)
 

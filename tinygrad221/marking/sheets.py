@@ -35,8 +35,8 @@ class Sheet(NamedTuple):
         if not self.lenient or answer.is_idle:
             return _leeway(lines, parts, last, self.figures if self.lenient else FLOAT_FIGURES)
         parts = min(parts, self.decimals)
-        lines = max(min(lines - 1, parts), FEWEST_DIGITS)
         last = short.decimals if is_telling(short := unpadded(answer)) else last
+        lines = max(min(max(last, parts) - 1, parts), FEWEST_DIGITS)
         return _leeway(lines, parts, last, self.figures)
 
 
@@ -54,9 +54,8 @@ def unpadded(answer: Answer) -> Answer:
 
 
 def shows_work(answer: Answer) -> bool:
-    """Trailing zeros count only where the exact value bears them out."""
-    is_close = answer.error < answer.unit if answer.decimals > FEWEST_DIGITS else not answer.error
-    return is_telling(answer if is_close else answer.held_to(answer.needed_decimals))
+    """Its trailing zeros may be padding, so they do not count."""
+    return is_telling(answer.held_to(answer.needed_decimals) if answer.error else answer)
 
 
 def is_telling(answer: Answer) -> bool:
