@@ -69,6 +69,15 @@ CHANGES = [
     ("ks = [1]; g = jit(lambda x: x * ks[0])", "g(1.0)", "ks[0] = 2"),
     ("w = Value(1.0); w.grad = 2.0", "w.grad", "(w * 3).backward()"),
     ("net = MLP(1, [1])", "net.parameters()[1].grad + 1", "net([1.0]).backward()"),
+    ("m = Box(k=[1]); get = operator.attrgetter('k')", "get(m)[0]", "m.k[0] = 2"),
+    ("m = Box(k=[1]); name = 'k'", "getattr(m, name)[0]", "m.k[0] = 2"),
+    ("m = Box(k=[1]); d = vars(m)", "sum(*d.values()) * bool(m)", "m.k[0] = 2"),
+    ("m = Box(k=[1])", "int('{0.k[0]}'.format(m))", "m.k[0] = 2"),
+    ("m = Box(k=[1])", "len(pickle.dumps([m.__dict__]))", "m.k.append(2)"),
+    ("m = types.SimpleNamespace(k=[1])", "len(str(m))", "m.k.append(2)"),
+    ("m = dataclasses.make_dataclass('M', ['k'])([1])", "dataclasses.astuple(m)[0][0]",
+     "m.k[0] = 2"),
+    ("m = collections.UserList([1])", "m[0]", "m[0] = 2"),
     ("w = Value(1.0); w.scale = 2", "w.scale", "w.scale = 3"),
     ("net = MLP(1, [1]); o = SGD(net.parameters(), 0.5)", "o.lr", "o.lr = 0.25"),
 ]  # fmt: skip
@@ -86,6 +95,18 @@ def test_a_change_is_followed_and_nothing_else_traces_again(setup, read, change)
         assert compiled(6.0) == 2 * seen[-1]
         assert not scope["runs"]
     assert seen[0] != seen[1]
+
+
+def test_an_attribute_that_is_never_read_is_not_looked_into():
+    scope = load("""
+        m, runs = Box(k=[2], table=np.ones(3)), []
+        def f(x): runs.append(1); return x * m.k[0]
+    """)
+    compiled = jit(scope["f"])
+    compiled(1.0)
+    scope["runs"].clear()
+    scope["m"].table[0] = 5
+    assert compiled(1.0) == 2 and not scope["runs"]
 
 
 def test_the_environment_and_a_module_imported_within(monkeypatch):

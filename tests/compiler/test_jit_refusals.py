@@ -59,6 +59,10 @@ REFUSED = [
     ("", "return x * datetime.date.today().year", "clock"),
     ("", "with open(os.__file__) as file: return x * len(file.readline())", "file"),
     ("import pathlib", "return x * len(pathlib.Path(os.__file__).read_bytes())", "file"),
+    ("", "return x * np.fromfile(os.__file__, np.uint8, 1)[0]", "file"),
+    ("", "return x * np.memmap(os.__file__, mode='r')[0]", "file"),
+    ("", "return x * len(os.listdir())", "file"),
+    ("", "print('w'); file = open(os.__file__); file.close(); return x", "file"),
     ("from concurrent.futures import ThreadPoolExecutor as Pool",
      "with Pool(1) as pool: return pool.submit(max, x, 0).result()", "another thread"),
     ("", "ys = []; t = threading.Thread(target=lambda: ys.append(max(x, 0)))\n"
@@ -113,6 +117,20 @@ REFUSED = [
     ("", "return x if str(x) == '17.5' else -x", BRANCH),
     ("", "return x if repr(x) != '17.5' else -x", BRANCH),
     ("", "return x * {'row 2.0': 5.0}.get(f'row {x}', 1.0)", BRANCH),
+    ("", "return x * {'row 700.0': 5.0}.get(f'row {x}', 1.0)", BRANCH),
+    ("", "key = 'row ' + str(x); return -x if key in {'row 700.0'} else x", BRANCH),
+    ("def key(x): return f'{x},{x}'", "return -x if key(x) == '700.0,700.0' else x", BRANCH),
+    ("k = collections.Counter(['a700.0'])", "return x + k[f'a{x}']", BRANCH),
+    ("", "return -x if f'a{x}'.startswith('a700') else x", BRANCH),
+    ("m.n = 0", "m.n += 1; return x * {'call 50': 2}.get(f'call {m.n}', 1)", BRANCH),
+    ("", "return -x if isinstance(x, float) and x > 500 else x", BRANCH),
+    ("", "return -x if type(x) is float and not x - 700 else x", BRANCH),
+    ("", "return min(x, 500) if isinstance(x, float) else x", BRANCH),
+    ("", "return x.min(500) if isinstance(x, Value) else x", BRANCH),
+    ("", "return x % 1000 - x if np.isscalar(x) and x > 500 else x", BRANCH),
+    ("", "if isinstance(x, float) and x > 500: return 0\nreturn x.tanh()", BRANCH),
+    ("g = lambda v: min(v, 500) if type(v) is float else v", "return g(x) * g(2.0)", BRANCH),
+    ("", "try: return x.relu() - (-x).relu()\nexcept AttributeError: return min(x, 500)", BRANCH),
     ("", "return x * copy.copy(x)", "a copy of a Value"),
     ("", "return copy.deepcopy([2 * x])[0]", "a copy of a Value"),
     ("w = Value(2.0)", "return x * pickle.loads(pickle.dumps(w))", "a copy of a Value"),
@@ -174,6 +192,12 @@ ACCEPTED = [
     ("", "return (x if isinstance(x, Value) else Value(x)).tanh()"),
     ("", "return (Value(x) if isinstance(x, (int, float)) else x).tanh()"),
     ("", "return sum(x if isinstance(x, list) else [x])"),
+    ("", "return x.exp() if isinstance(x, Value) else math.exp(x)"),
+    ("def up(v): return Value(v)", "if not isinstance(x, Value): x = up(x)\nreturn x.relu()"),
+    ("", "return sum([v if type(v) is Value else Value(float(v)) for v in (x, 2)]).relu()"),
+    ("m.k = 2", "if not isinstance(x, Value | float): raise TypeError\nreturn x * max(m.k, 1)"),
+    ("k = {'a': 2}", "print(f'got {x}'); return x * k.get('a')"),
+    ("log, m.kind = [], 'relu'", "log.append(f'got {x}'); return x * (m.kind == 'relu')"),
     ("a, b = Value(2.0), Value(2.0)", "return x * {a: 3, b: 4}[b] * (a != b) * (a in [b, a])"),
     ("import abc\nclass A(abc.ABC): k = 2\na = A()", "return x * a.k * isinstance(a, A)"),
 ]  # fmt: skip
@@ -190,6 +214,65 @@ def test_refused(way, setup, body, cause):
 @pytest.mark.parametrize(("setup", "body"), ACCEPTED, ids=[row[1] for row in ACCEPTED])
 def test_accepted(way, setup, body):
     assert way(program(setup, body)) == pytest.approx(in_python(way, program(setup, body)))
+
+
+@pytest.mark.parametrize(
+    ("write", "read"),
+    [
+        ("np.save(file, [2.0])", "np.load(path)[0]"),
+        ("np.savetxt(file, [2.0])", "float(np.loadtxt(path))"),
+        ("np.array([2.0]).tofile(file)", "np.fromfile(path)[0]"),
+        ("np.array([2.0]).tofile(file)", "np.memmap(path, float)[0]"),
+        ("import pandas as pd; file.write(b'a\\n2')", "pd.read_csv(path).a[0]"),
+    ],
+)
+def test_a_library_may_read_a_file_once_but_not_in_each_call(write, read, tmp_path):
+    setup = f"path = {str(tmp_path / 'k')!r}\nwith open(path, 'wb') as file: {write}"
+    with pytest.raises(TypeError, match="reads a file"):
+        by_jit(program(setup, f"return x * {read}"))
+    once = program(setup, f"if not vars(m): m.k = {read}\nreturn x * m.k")
+    assert by_jit(once) == [2 * x for x in ROWS]
+
+
+def each_use(f, X):
+    def trained():
+        w = Value(1.0)
+        options = {"loss": "output", "optimizer": SGD([w], 0), "epochs": 1}
+        return len(X) * fit(lambda x: w * f(x), X, None, **options).losses[0]
+
+    return lambda: sum(map(jit(f), X)), lambda: predict(f, X).sum(), trained
+
+
+@pytest.mark.parametrize(
+    ("f", "kind", "fine", "not_fine"),
+    [
+        (lambda x: x[0] + x[1], bool, [1, 0], [1, 1]),
+        (lambda x: x[0] * x[1] / 2, np.uint8, [15, 17], [16, 16]),
+        (lambda x: (x[0] - 128) / 128, np.uint8, [128, 0], [127, 0]),
+        (lambda x: abs(x[0]) + 0.5, np.int8, [-127, 0], [-128, 0]),
+        (lambda x: x[0] ** 3, np.int64, [2**20, 0], [2**21, 0]),
+        (lambda x: x[0] ** x[1], np.int64, [2, 3], [2, -1]),
+    ],
+)
+def test_numpys_whole_numbers_are_refused_where_they_are_not_floats(f, kind, fine, not_fine):
+    X = np.array([fine, fine, not_fine, fine], kind)
+    for use in *each_use(f, X), *each_use(f, list(X)):
+        with pytest.raises(TypeError, match=r"astype\(float\)"):
+            use()
+    for table in X[:2], X.astype(float), X.tolist():
+        for use in each_use(f, table):
+            assert use() == pytest.approx(sum(float(f(x)) for x in table))
+
+
+def test_whole_numbers_that_python_would_not_wrap_around_are_accepted():
+    X = np.array([[200, 100]], np.uint8)
+    assert predict(lambda x: np.sum(x) / 2, X) == 150
+    assert predict(lambda x: np.sum(x), X > 0) == 2
+    assert jit(grad(lambda x: x[0] ** -1))(np.array([2])) == -0.25
+    with pytest.raises(TypeError, match="astype"):
+        jit(lambda a, b: a + b)(X[0, 0], 100)
+    with pytest.raises(TypeError, match="//"):
+        predict(lambda x: x[0] // 2, X)
 
 
 def test_all_that_was_hidden_is_put_back():

@@ -402,6 +402,31 @@ def test_divergence_names_the_epoch_and_keeps_finite_weights():
     assert (w.data, optimizer.steps, len(caught.value.history.losses)) == (2.0**520, 52, 52)
 
 
+def inverse_or_zero(w, x):
+    try:
+        return w / (x - 1e200)
+    except ZeroDivisionError:
+        return 0 * w
+
+
+@pytest.mark.parametrize("batch", [1, 2, None])
+@pytest.mark.parametrize("f", [lambda w, x: (w * (x * x)).min(1), inverse_or_zero])
+def test_a_row_that_only_python_gets_past_is_not_called_divergence(f, batch):
+    w, X = Value(0.5), [1, 1, 1, 1e200, 1]
+    options = {"loss": "output", "optimizer": SGD([w], 0.01), "epochs": 2, "batch_size": batch}
+    with pytest.raises(DivergenceError, match=r"stopped in epoch 1: in row 3 .* loop of your own"):
+        fit(lambda x: f(w, x), X, None, **options)
+    assert w.data == 0.5
+    with pytest.raises(DivergenceError, match="diverged in epoch 1"):
+        fit(lambda x: w * (x * x), X, None, **options)
+
+
+def test_a_step_that_overflows_is_divergence():
+    w = Value(1.0)
+    with pytest.raises(DivergenceError, match="diverged in epoch 1"):
+        fit(lambda x: w * x, [1e200], None, loss="output", optimizer=SGD([w], 1e200), epochs=1)
+
+
 @pytest.mark.parametrize("batch", [1, None])
 def test_ctrl_c_stops_at_a_whole_epoch(batch):
     w = Value(0.0)

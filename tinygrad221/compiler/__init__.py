@@ -12,7 +12,7 @@ tracing    gets the graph, and refuses a function whose later calls might make a
   observing   draws, clocks, files and copies, seen in a run; `identity` refuses == and lookups
   captures    all that the function can reach; `holders` looks into objects, `bytecode` into code
   stand_ins   tells a log from state
-  type_tests  branches on the type of a number
+  type_tests  branches on the type of a number; `integers` finds where NumPy would wrap around
 """
 
 from collections.abc import Callable

@@ -27,14 +27,16 @@ def shape_of(tree: Tree, numbers: list[Any]) -> Hashable:
     if isinstance(tree, np.ndarray):
         if tree.dtype.kind not in "biuf":
             return tree.shape, shape_of(flatten(tree), numbers)
-        numbers += tree.ravel().tolist()
-        return np.ndarray, tree.shape
+        numbers += tree.ravel().tolist() if tree.dtype.kind == "f" else tree.flat
+        return tree.dtype.char, tree.shape
     if isinstance(tree, dict):
         return dict, tuple(tree), shape_of(list(tree.values()), numbers)
     if isinstance(tree, Value):
         numbers.append(Value(0))  # a mark that a graph is wanted
     elif is_number(tree):
         numbers.append(tree)
+        if isinstance(tree, np.integer):
+            return tree.dtype.char
     else:  # a flag, a name or a model: part of the function. A user's == may overlook its numbers.
         is_plain = isinstance(tree, Hashable) and is_library(type(tree).__module__)
         return id(type(tree)), tree if is_plain else id(tree)

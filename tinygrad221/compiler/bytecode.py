@@ -2,15 +2,31 @@
 
 import dis
 import functools
+import itertools
 import math
 import re
+from collections.abc import Collection
 from types import CodeType, FrameType
 from typing import Any, NamedTuple, TypeAlias
+
+from tinygrad221 import maths
 
 Code: TypeAlias = tuple[CodeType, dict[str, Any]]  # with its globals
 
 _ENDS_A_STATEMENT = re.compile("JUMP|POP_TOP|STORE|DELETE|RETURN|RAISE|YIELD|FOR_ITER")
 _CHANGE_NOTHING = "print", "len", "round", "sum", "min", "max", "str", "format", "mean", "time"
+_TELL = frozenset({"print", "write", "debug", "info", "warning", "error"})
+_MATCH_TEXT = frozenset({
+    "get", "pop", "setdefault", "getattr", "hasattr", "KeyError", "LookupError", "count", "index",
+    "find", "startswith", "endswith", "match", "fullmatch", "search", "findall", "isdisjoint",
+})  # fmt: skip
+_CONVERT = frozenset({
+    "Value", "float", "list", "tuple", "map", "range", "len", "enumerate", "zip", "append",
+    "array", "asarray", "tolist", "data", "math", "np", "numpy", "maths", "isinstance", "hasattr",
+    "type", "__name__", "int", "numbers", "Real", "Number", "ndarray", "Exception", "ravel", "flatten",
+    "reshape", "shape", "ndim", "item",
+}) | maths.FUNCTIONS.keys() - {"sign", "maximum", "minimum", "mod", "remainder"}  # fmt: skip
+_ANSWERS = re.compile("CALL|IS_OP|MATCH|WITH_EXCEPT|CHECK_EXC")  # a jump after these is on a type
 
 
 class Mentions(NamedTuple):
@@ -52,6 +68,46 @@ def only_prints(frame: FrameType) -> bool:
                 return False
         statement = []
     return True
+
+
+def is_in_a_message(frame: FrameType) -> bool:
+    """Whether the frame is in a statement that prints, writes or logs."""
+    statement: list[dis.Instruction] = []
+    for step in dis.get_instructions(frame.f_code):
+        if step.offset > frame.f_lasti:
+            break
+        statement = [] if _ENDS_A_STATEMENT.search(step.opname) else [*statement, step]
+    return not _TELL.isdisjoint(_names(statement))
+
+
+def may_match_text(code: CodeType) -> bool:
+    """Whether it looks anything up, or compares it with what could be the text of a number."""
+    for before, step in itertools.pairwise(dis.get_instructions(code)):
+        is_no_numeral = "CONST" in before.opname and not re.search(r"'[^']*\d", before.argrepr)
+        if (step.opname == "CONTAINS_OP" or step.argval in ("==", "!=")) and not is_no_numeral:
+            return True
+    return not _MATCH_TEXT.isdisjoint(code.co_names)
+
+
+def is_smooth(code: CodeType, offsets: Collection[int], helpers: Collection[str]) -> bool:
+    """Whether these instructions only convert numbers, apply smooth functions or call `helpers`."""
+    steps = (x for x in dis.get_instructions(code) if x.opname not in ("TO_BOOL", "EXTENDED_ARG"))
+    return not any(
+        _may_decide(step, before, helpers)
+        for before, step in itertools.pairwise(steps)
+        if any(before.offset < offset <= step.offset for offset in offsets)
+    )
+
+
+def _may_decide(step: dis.Instruction, before: dis.Instruction, helpers: Collection[str]) -> bool:
+    if step.opcode in dis.hasname:
+        name = step.argval
+        return not (name in _CONVERT or name in helpers or name.endswith("Error"))
+    if re.search("IF_(TRUE|FALSE)|_NOT$", step.opname):
+        return not _ANSWERS.match(before.opname)
+    if step.opname == "BINARY_SUBSCR" or step.argrepr == "[]":
+        return "CONST" not in before.opname
+    return step.opname in ("COMPARE_OP", "CONTAINS_OP") or step.argrepr.startswith(("%", "//"))
 
 
 def _may_change_something(statement: list[dis.Instruction]) -> bool:

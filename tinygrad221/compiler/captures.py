@@ -24,6 +24,7 @@ from tinygrad221.compiler.holders import (
     is_library,
     is_library_function,
     is_ours,
+    is_plain_instance,
     keeps_to_itself,
     nature_of,
     slot_names,
@@ -51,9 +52,13 @@ class Captures:
 
     Modules and libraries' classes lead to all the rest of Python, and the `grad` of a `Value`
     changes in every step. So of these, only the attributes that the code mentions are followed.
+    An object may hold a large table, so of its attributes only those in `names` are, if given.
     """
 
-    def __init__(self, roots: Iterable[object], code: Iterable[Code] = ()) -> None:
+    def __init__(
+        self, roots: Iterable[object], code: Iterable[Code] = (), names: set[str] | None = None
+    ) -> None:
+        self._names, self._postponed = names, list[Any]()
         self.values: set[Value] = set()
         self.unwatchable: list[Any] = []
         self._seen: dict[int, Any] = {}
@@ -71,6 +76,8 @@ class Captures:
             while self._waiting:
                 self._visit(self._waiting.pop())
             self._watch_values(self.values - known)
+            if any(type(x) is operator.attrgetter for x in self._seen.values()):  # it reads any
+                self._waiting, self._postponed = self._waiting + self._postponed, []
         self._last_glance: list[Any] | None = None
 
     def _read_code(self, code: CodeType, scope: dict[str, Any]) -> None:
@@ -102,6 +109,8 @@ class Captures:
             self._watch_library_class(holder)
         elif is_library_function(holder):  # such as grad(f), which never lets go of its f
             self._follow(gc.get_referents(*holder.__closure__ or ()))
+        elif nature is Nature.OPEN and self._names is not None and is_plain_instance(holder):
+            self._watch_instance(holder, self._names)
         elif nature is Nature.OPEN or is_array_of_objects(holder):
             self._open[id(holder)] = holder, (parts := contents(holder))
             self._follow(chain(parts.values(), parts if issubclass(kind, dict) else ()))
@@ -117,6 +126,13 @@ class Captures:
                 self.values.add(part)
             elif kind is not float and kind is not str:
                 self._waiting.append(part)
+
+    def _watch_instance(self, holder: Any, names: set[str]) -> None:
+        own, parts = object.__getattribute__(holder, "__dict__"), contents(holder)
+        self._open.update({id(holder): (holder, parts), id(own): (own, contents(own))})
+        self._follow(x for x in parts.values() if x is not own)
+        self._follow(x for name, x in own.items() if name in names or str(name).startswith("__"))
+        self._postponed.append(own)
 
     def _watch_library_class(self, kind: Any) -> None:
         members = vars(kind)

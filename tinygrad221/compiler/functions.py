@@ -13,6 +13,7 @@ from tinygrad221.compiler.alarms import risks_in, sound_alarm
 from tinygrad221.compiler.arguments import is_number, numbers_in, shape_of, with_items
 from tinygrad221.compiler.assembly import MEMORY
 from tinygrad221.compiler.captures import Captures
+from tinygrad221.compiler.integers import Integers, is_numpy_whole, require_float_arithmetic
 from tinygrad221.compiler.memory import Floats
 from tinygrad221.compiler.programs import MachineProgram
 from tinygrad221.compiler.tapes import Tape
@@ -39,8 +40,10 @@ def compile_on_demand(f: Callable[..., Any], frozen: bool) -> Callable[..., Any]
             if version is None or not (frozen or version.captures.unchanged()):
                 store.versions.pop(shape, None)
                 version = _Version(f, args, kwargs, store.machines)
-                key = _typed(shape, numbers) if version.asks_for_types else shape
+                key = _typed(shape, numbers) if version.minds_types else shape
                 remember(store.versions, key, version, MAX_VERSIONS)
+            if version.integers.steps and version.integers.doubtful_rows(numbers):
+                require_float_arithmetic(version.call, [*args, *kwargs.values()])
             return version.run(numbers)
 
     return call
@@ -101,7 +104,10 @@ class _Version:
         arguments = [*args, *kwargs.values()]
         self.arguments = with_items(arguments, numbers_in(arguments))
         roots = f, *(x for x in flatten(arguments) if not is_number(x))
-        run, self.captures, self.asks_for_types = trace(self._call, arguments, roots, [arguments])
+        run, self.captures, asks_for_types = trace(self.call, arguments, roots, [arguments])
+        numbers = numbers_in(arguments)
+        self.integers = Integers(run.outputs, run.inputs, numbers)
+        self.minds_types = asks_for_types or any(map(is_numpy_whole, numbers))
         given = self.captures.values
         others = Captures(x for x in flatten(run.result) if not isinstance(x, Value))
         if others.values - given or others.unwatchable:
@@ -119,7 +125,7 @@ class _Version:
         self._is_output = [isinstance(x, Value) for x in flatten(run.result)]
         self._build = _builder(run.result, iter(range(len(run.outputs))))
 
-    def _call(self, *arguments: Tree) -> Tree:
+    def call(self, *arguments: Tree) -> Tree:
         count = len(arguments) - len(self.keywords)
         keywords = dict(zip(self.keywords, arguments[count:], strict=True))
         return self.f(*arguments[:count], **keywords)
@@ -143,7 +149,7 @@ class _Version:
         if self._answers.item(-1) == 0:
             return self._build(self._answers)
         # Some node is inf or NaN. Only the engine can tell whether that is an error.
-        result = self._call(*with_items(self.arguments, [Value(float(x)) for x in numbers]))
+        result = self.call(*with_items(self.arguments, [Value(float(x)) for x in numbers]))
         return self._build(np.array(self._numbers_of(result), dtype=float))
 
     def _numbers_of(self, result: Tree) -> list[Any]:

@@ -141,6 +141,12 @@ def _extends_c(kind: type) -> bool:
     return any(base.__flags__ & _WRITTEN_IN_C for base in kind.__mro__[:-1])
 
 
+def is_plain_instance(holder: Any) -> bool:
+    """Whether it has a `__dict__`, and no methods in C, which would read that unseen."""
+    kind = type(holder)
+    return bool(kind.__dictoffset__) and not _extends_c(kind)
+
+
 def keeps_to_itself(holder: Any) -> bool:
     """Whether its code is C that trusts what its own lists and dicts hold, as `lru_cache` does."""
     return _extends_c(type(holder)) and not issubclass(type(holder), _SHARE_THEIR_PARTS)

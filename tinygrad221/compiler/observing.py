@@ -1,19 +1,21 @@
 """Watching one run of a function, for what its graph does not show."""
 
+import functools
 import gc
 import io
 import os
 import pickle
 import random
+import re
 import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from types import CodeType, FrameType
+from types import FrameType
 from typing import Any
 
 from tinygrad221 import engine
-from tinygrad221.compiler.bytecode import Code
+from tinygrad221.compiler.bytecode import Code, is_in_a_message, may_match_text
 from tinygrad221.compiler.holders import is_installed, is_library, is_ours
 from tinygrad221.compiler.identity import without_identity
 from tinygrad221.engine import Value
@@ -22,7 +24,14 @@ from tinygrad221.recording.guards import compiling, refuse
 
 _RANDOM = "draws a random number"
 _SHOWING = "Value.__repr__", "__format__", "_not_for_users.", "without_identity."
-_WRITING = {kind + detail for kind in "wax" for detail in ("", "b", "t", "+")}
+_FILE = "reads a file"
+_ONLY_WRITING = os.O_WRONLY | os.O_TRUNC | os.O_APPEND | os.O_EXCL
+_READING = frozenset({"open", "os.listdir", "os.scandir", "sqlite3.connect"})  # audit events
+_PASS_TEXT_ON = "__repr__", "__str__", "__format__", "<listcomp>", "<genexpr>"
+_READ_ANY = frozenset({
+    "getattr", "vars", "__dict__", "__getattribute__", "__getstate__", "__match_args__", "dumps",
+    "attrgetter", "methodcaller",
+})  # fmt: skip
 _CALENDARS = "datetime.now", "datetime.utcnow", "datetime.today", "date.today"
 
 
@@ -34,6 +43,7 @@ class Observer:
         self.outside = ""
         self.met_error = False  # such as log(0). If the run ends well, the user caught it.
         self.saw_a_type = False  # a node was shown as text, or a function chosen by its type
+        self.kept_a_text = False  # that of an unknown number, and not just to print it
         self.clocks: list[Any] = []  # those that were read, and the modules that hold them
         self.copies: list[Value] = []  # made by `copy` or `pickle`, and so cut off from the graph
         self._ran: dict[tuple[int, int], Code] = {}
@@ -42,19 +52,35 @@ class Observer:
 
     @property
     def code(self) -> list[Code]:
-        return [(code, scope) for code, scope in self._ran.values() if self._is_users(scope)]
+        return [(code, scope) for code, scope in self._ran.values() if self.is_users(scope)]
 
-    def _is_users(self, scope: dict[str, Any]) -> bool:
+    def attributes(self) -> set[str] | None:
+        """Those that any code mentioned, a library's too. None if it may have read others."""
+        names: set[str] = set()
+        for code, scope in self._ran.values():
+            own = {*code.co_names, *(x for x in code.co_consts if type(x) is str)}
+            if own & _READ_ANY and _package(scope) not in ("tinygrad221", "numpy"):
+                return None
+            names |= own.union(*(re.findall(r"\.(\w+)", x) for x in own))  # as in "{0.k}"
+        return names
+
+    def is_users(self, scope: dict[str, Any]) -> bool:
         """An installed package may hold a model, or merely draw a progress bar."""
+        if _package(scope).startswith("namedtuple_"):  # the code that Python writes for one
+            return False
         is_partner = _package(scope) in self._partners
         return not is_library(scope.get("__name__")) and (is_partner or not is_installed(scope))
 
     def ran_the_same_code(self, other: "Observer") -> bool:
+        mine, theirs = self.attributes(), other.attributes()
+        if theirs is not None and (mine is None or not mine <= theirs):
+            return False
         return {code for code, _ in self.code} == {code for code, _ in other.code}
 
     @contextmanager
     def observing(self, inputs: Sequence[Value]) -> Iterator[None]:
         """Within this, looking at a `Value`'s number is an error, so no branch can be baked in."""
+        _start_auditing()
         draws, token = _generator_states(), compiling.set(True)
         try:
             with without_identity(inputs), _profiling(self._notice):
@@ -79,9 +105,9 @@ class Observer:
     def _notice_builtin(self, builtin: Any, caller: FrameType) -> None:
         if builtin is os.urandom:
             self.outside = _RANDOM
-        elif builtin is input or _reads_a_file(builtin, caller.f_code):
-            self.outside = "reads a file"
-        elif _is_a_clock(builtin) and self._is_users(caller.f_globals):  # and not, say, `logging`
+        elif builtin is input or _reads_an_open_file(builtin):
+            self.outside = _FILE
+        elif _is_a_clock(builtin) and self.is_users(caller.f_globals):  # and not, say, `logging`
             self.clocks += builtin, builtin.__self__
 
     def _notice_code(self, frame: FrameType) -> None:
@@ -91,18 +117,33 @@ class Observer:
             self._partners.add(_package(frame.f_back.f_globals))
         if code.co_name in ("write", "flush") and _is_of_a_stream(frame):
             self._printing = frame
-        elif not is_library(scope.get("__name__")):
-            self._ran[id(code), id(scope)] = code, scope
-        elif code is engine._undefined.__code__ or code is refuse.__code__:
+            return
+        self._ran[id(code), id(scope)] = code, scope
+        if code is engine._undefined.__code__ or code is refuse.__code__:
             self.met_error = True
         elif code is random.Random.seed.__code__ and frame.f_locals["a"] is None:
             self.outside = _RANDOM
-        elif _hands_over(frame) and frame.f_back and self._is_users(frame.f_back.f_globals):
+        elif _hands_over(frame) and frame.f_back and self.is_users(frame.f_back.f_globals):
             self.outside = "works in another thread or process, where no branch can be seen"
         elif code is copying.restore.__code__:
             self.copies.append(_first_argument(frame))
-        elif code.co_qualname in ("Value.__repr__", "singledispatch.<locals>.dispatch"):
+        elif code.co_qualname == "singledispatch.<locals>.dispatch":
             self.saw_a_type = True
+        elif code.co_qualname in ("Value.__repr__", "StandIn.__repr__"):
+            self.saw_a_type |= code.co_qualname == "Value.__repr__"
+            self.kept_a_text |= not self._is_for_a_message(frame)
+
+    def _is_for_a_message(self, frame: Any) -> bool:
+        while frame.f_back and (
+            not self.is_users(frame.f_globals) or frame.f_code.co_name in _PASS_TEXT_ON
+        ):
+            frame = frame.f_back
+        return is_in_a_message(frame)
+
+    def looked_up_a_text(self) -> bool:
+        """Nothing shows where a text such as f"row {x}" goes, so any lookup may be by it."""
+        lenient = any(code.co_name == "__missing__" for code, _ in self._ran.values())
+        return self.kept_a_text and (lenient or any(may_match_text(code) for code, _ in self.code))
 
 
 @contextmanager
@@ -156,8 +197,21 @@ def _is_a_clock(builtin: Any) -> bool:
     return is_of_time or builtin.__qualname__ in _CALENDARS
 
 
-def _reads_a_file(builtin: Any, caller: CodeType) -> bool:
-    if builtin is open:  # Python shows no arguments, but code that writes must name a mode
-        return "mode" not in caller.co_varnames and _WRITING.isdisjoint(caller.co_consts)
+def _reads_an_open_file(builtin: Any) -> bool:
     file = builtin.__self__
-    return issubclass(type(file), io.IOBase) and getattr(file, "mode", "") in ("r", "rb", "rt")
+    is_on_disk = issubclass(type(file), io.IOBase) and hasattr(file, "name")
+    return is_on_disk and builtin.__name__.startswith("read")
+
+
+def _audit(event: str, arguments: tuple[Any, ...]) -> None:
+    """Python reports each file that is opened, also by a library's C code."""
+    if event in _READING and not (event == "open" and arguments[2] & _ONLY_WRITING):
+        observer = getattr(sys.getprofile(), "__self__", None)
+        if type(observer) is Observer and not observer._printing:
+            observer.outside = _FILE
+
+
+@functools.cache
+def _start_auditing() -> None:
+    """A hook stays for good, so only a process that traces a user's own code gets one."""
+    sys.addaudithook(_audit)

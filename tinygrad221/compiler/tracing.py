@@ -88,8 +88,8 @@ def trace(
         while len(runs) < 2 or not runs[-1].observer.ran_the_same_code(runs[-2].observer):
             if len(runs) == _MOST_RUNS:
                 _refuse_state([])
-            code = runs[-1].observer.code
-            captures = Captures(roots, code)
+            code, names = runs[-1].observer.code, runs[-1].observer.attributes()
+            captures = Captures(roots, code, names)
             runs.append(_run(f, arguments))
         _require_a_whole_graph(runs[-1])
         changes, altered = captures.changes()
@@ -101,13 +101,19 @@ def trace(
         ]
         with hiding(hidden):
             if hidden or altered:
-                captures = Captures(roots, code)
+                captures = Captures(roots, code, names)
                 runs.append(_run_without(hidden, f, arguments, captures))
             if runs[-1].observer.clocks or not _are_alike(runs, captures.values):
                 _refuse_state(hidden)
-            asks = asks_for_types(runs[-1].observer)
-            require_blindness_to_types(f, arguments, examples, captures.values, asks)
-        return Trace(runs[-1], captures, asks)
+            observer = runs[-1].observer
+            if any(run.observer.looked_up_a_text() for run in runs):
+                raise TypeError(
+                    "This code puts a number into a text, and compares texts or looks them up. "
+                    "That may be branching, which is not possible under jit. Make the text within "
+                    "the call of print, write or a logger, or keep the number itself."
+                )
+            require_blindness_to_types(f, arguments, examples, captures.values, observer)
+        return Trace(runs[-1], captures, asks_for_types(observer))
 
 
 def _run(f: Callable[..., Tree], arguments: Sequence[Tree]) -> Run:

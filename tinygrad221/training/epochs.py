@@ -9,6 +9,7 @@ from contextlib import suppress
 import numpy as np
 
 from tinygrad221.compiler.memory import Addresses, Floats
+from tinygrad221.derivatives.sweeps import gradients
 from tinygrad221.optim import Optimizer
 from tinygrad221.training.objectives import Task
 from tinygrad221.training.sharing import Board
@@ -25,6 +26,7 @@ class Trainer:
     def __init__(self, task: Task, optimizer: Optimizer, batch: int | None) -> None:
         self.optimizer, self.tables, self.count = optimizer, (task.X, task.y), len(task.X)
         self.try_row = task.try_row
+        self.fine_in_python: int | None = None  # a row that stopped only the machine code
         self.batch = min(int(batch or self.count), self.count)
         self.steps = steps = compile_steps(task.objective, optimizer, self.batch)
         weights = np.array(steps.program.addresses_of(optimizer.parameters))
@@ -58,7 +60,7 @@ class Trainer:
                     continue
                 for order in orders:  # again, one by one, to find the epoch that went wrong
                     if not (losses := self._attempt(pool, order[None])):
-                        self._raise_as_python_would(pool, order)
+                        self._ask_python(pool, order)
                         return
                     yield losses
 
@@ -81,21 +83,27 @@ class Trainer:
         self.last_good = self.memory.copy()
         return list(losses.tolist())
 
-    def _raise_as_python_would(self, pool: ThreadPoolExecutor, order: Addresses) -> None:
-        """Find the first row whose loss is not finite, and let the engine compute it."""
+    def _ask_python(self, pool: ThreadPoolExecutor, order: Addresses) -> None:
+        """Find the first row that spoils the loss or a weight, and let the engine compute it."""
 
-        def loss_of_first(count: int) -> float:
+        def spoil(rows: Addresses) -> bool:
+            loss = self._run(pool, rows[None])[0] if rows.size else 0
+            return not (math.isfinite(loss) and np.isfinite(self.memory[self.kept[:, 0]]).all())
+
+        def first_spoil(count: int) -> bool:
             self.memory[:] = self.last_good
-            return float(self._run(pool, order[None, :count])[0]) if count else 0
+            return spoil(order[:count])
 
-        counts = range(1, self.count + 1)
-        culprit = bisect_left(counts, True, key=lambda n: not math.isfinite(loss_of_first(n)))
-        loss_of_first(culprit - culprit % self.batch)  # for the weights that it met
-        weights = self.memory[self.kept[:, 0]]
-        if culprit < self.count and np.isfinite(weights).all():
-            self._set_weights(weights)
-            with suppress(OverflowError):  # which is divergence
-                self.try_row(int(order[culprit]))
+        culprit = bisect_left(range(1, self.count + 1), True, key=first_spoil)
+        if culprit == self.count or first_spoil(culprit - culprit % self.batch):
+            return
+        self._set_weights(self.memory[self.kept[:, 0]])  # those that it met
+        with suppress(OverflowError):  # which is divergence
+            loss = self.try_row(row := int(order[culprit]))
+            self.memory[self.steps.lr] = 0  # so that the size of the step is not to blame
+            numbers = loss.data, *gradients(loss, self.optimizer.parameters)
+            if all(map(math.isfinite, numbers)) and spoil(order[culprit : culprit + 1]):
+                self.fine_in_python = row
 
     def _run(self, pool: ThreadPoolExecutor, orders: Addresses) -> Floats:
         losses, board = np.zeros(len(orders)), np.zeros(len(Board), dtype=np.int64)

@@ -24,18 +24,28 @@ class History:
 
 
 class DivergenceError(InputError, OverflowError):
-    """The loss or a weight stopped being finite. `history` has the epochs before that."""
+    """A number stopped being finite. `history` has the epochs before that.
 
-    def __init__(self, history: History, lr: float) -> None:
-        self.history, self.lr, self.epoch = history, lr, len(history.losses) + 1
+    With a `row`, that number lies inside the model, and the row's loss is finite in Python.
+    """
+
+    def __init__(self, history: History, lr: float, row: int | None = None) -> None:
+        self.history, self.lr, self.row, self.epoch = history, lr, row, len(history.losses) + 1
+        cause = (
+            f"diverged in epoch {self.epoch}: the loss or a weight is no longer finite. Try"
+            if row is None
+            else f"stopped in epoch {self.epoch}: in row {row} of X, counting from 0, a number "
+            "inside the model overflows or is undefined. Python gets past it, by a gate such as "
+            "relu or min or by an `except`, but compiled code cannot. Train in a loop of your own, "
+            "or keep that number in range with a.clip(low, high) on what it is made from,"
+        )
         super().__init__(
-            f"Training diverged in epoch {self.epoch}: the loss or a weight is no longer finite. "
-            f"Try a learning rate below {lr:g}, or inputs scaled to about ±1. "
+            f"Training {cause} a learning rate below {lr:g}, or inputs scaled to about ±1. "
             "The model keeps the weights that it had before that epoch."
         )
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self.history, self.lr)  # so that a worker process can send it back
+        return type(self), (self.history, self.lr, self.row)  # a worker process may send it back
 
 
 def fit(
@@ -78,7 +88,7 @@ def fit(
     finally:  # also after Ctrl-C
         trainer.hand_back()
     if len(history.losses) < epochs:
-        raise DivergenceError(history, optimizer.lr)
+        raise DivergenceError(history, optimizer.lr, trainer.fine_in_python)
     return history
 
 

@@ -19,7 +19,13 @@ from tinygrad221.errors import InputError
 from tinygrad221.nn import MLP, Layer, Neuron, as_values, is_as_described
 from tinygrad221.optim import SGD, Adam, Optimizer
 from tinygrad221.training.outputs import Outputs
-from tinygrad221.training.rows import as_array, examples, row_of, run_in_python
+from tinygrad221.training.rows import (
+    as_array,
+    examples,
+    require_floats_to_do,
+    row_of,
+    run_in_python,
+)
 
 
 class Objective(NamedTuple):
@@ -33,7 +39,7 @@ class Task(NamedTuple):
     objective: Objective
     X: Floats
     y: Floats
-    try_row: Callable[[int], object]  # computes one row's loss in Python, for the errors it raises
+    try_row: Callable[[int], Value]  # computes one row's loss in Python
 
 
 def trace_loss(
@@ -59,10 +65,12 @@ def trace_loss(
 
         first = row_of([rows, targets], 0)
         run, captures, _ = trace(row_loss, first, [model, loss], examples(X, y), moving)
+        require_floats_to_do(row_loss, run, X, y)
         inputs, nodes = run.inputs[: rows[0].size], run.inputs[rows[0].size :]
         total = run.result
     else:
         run, captures, _ = trace(model, row_of([rows], 0), [model], examples(X), moving)
+        require_floats_to_do(model, run, X)
         inputs, trained = run.inputs, set(optimizer.parameters)
         is_stated = _ends_in_our_layer(model)
         outputs = Outputs(as_values(run.result), inputs, captures.values, trained, is_stated)

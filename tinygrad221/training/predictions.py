@@ -16,7 +16,13 @@ from tinygrad221.compiler.tracing import trace
 from tinygrad221.derivatives.trees import flatten
 from tinygrad221.engine import Value
 from tinygrad221.nn import as_values
-from tinygrad221.training.rows import as_array, examples, row_of, run_in_python
+from tinygrad221.training.rows import (
+    as_array,
+    examples,
+    require_floats_to_do,
+    row_of,
+    run_in_python,
+)
 from tinygrad221.training.tiles import (
     SHORT_TILE,
     WORK_PER_CALL,
@@ -35,6 +41,7 @@ _WORK_PER_PART = WORK_PER_CALL // 10  # short, so that two threads finish togeth
 def apply_to_rows(model: Callable[[Any], Any], X: Any) -> Floats:
     table = as_array(X, "X")
     run, captures, _ = trace(model, row_of([table], 0), [model], examples(X))
+    require_floats_to_do(model, run, X)
     outputs, count = flatten(run.result), len(table)
     wanted = [*outputs, *run.unused_risks(captures.values)]
     rows = tile_rows(SHORT_TILE, [x for x in wanted if isinstance(x, Value)])

@@ -6,7 +6,9 @@ from typing import Any
 import numpy as np
 
 from tinygrad221.compiler.arguments import numbers_in, with_nodes
+from tinygrad221.compiler.integers import Integers, require_float_arithmetic
 from tinygrad221.compiler.memory import Floats
+from tinygrad221.compiler.tracing import Run
 from tinygrad221.derivatives.trees import Tree, map_parts
 from tinygrad221.errors import InputError
 
@@ -36,6 +38,23 @@ def examples(*tables: Any) -> Iterator[Sequence[Tree]]:
         if (types := tuple(map(type, numbers_in(row)))) not in seen:
             seen.add(types)
             yield map_parts(_as_numbers, row)
+
+
+def require_floats_to_do(f: Callable[..., Tree], run: Run, *tables: Any) -> None:
+    """Refuse tables of NumPy's integers or booleans, if `f` makes something else of their rows."""
+    tables = tuple(x if isinstance(x, Sequence) else np.asarray(x) for x in tables)
+    first: list[Any] = []
+    map_parts(lambda part: first.extend(_scalars(part)), next(examples(*tables)))
+    integers = Integers(run.outputs, run.inputs, first)
+    if integers.steps:
+        floats = (column for x in tables for column in as_array(x, "X").reshape(len(x), -1).T)
+        columns = (column.astype(type(x)) for column, x in zip(floats, first, strict=True))
+        for row in integers.doubtful_rows(columns):
+            require_float_arithmetic(f, map_parts(_as_numbers, [x[row] for x in tables]))
+
+
+def _scalars(part: Any) -> Iterable[Any]:
+    return part.flat if isinstance(part, np.ndarray) else [part]
 
 
 def _as_numbers(part: Any) -> Any:
