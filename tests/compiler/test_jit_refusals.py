@@ -126,6 +126,7 @@ REFUSED = [
     ("", "return -x if isinstance(x, float) and x > 500 else x", BRANCH),
     ("", "return -x if type(x) is float and not x - 700 else x", BRANCH),
     ("", "return min(x, 500) if isinstance(x, float) else x", BRANCH),
+    ("", "return int(x) if isinstance(x, float) else x", BRANCH),
     ("", "return x.min(500) if isinstance(x, Value) else x", BRANCH),
     ("", "return x % 1000 - x if np.isscalar(x) and x > 500 else x", BRANCH),
     ("", "if isinstance(x, float) and x > 500: return 0\nreturn x.tanh()", BRANCH),

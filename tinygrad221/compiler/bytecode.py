@@ -23,8 +23,8 @@ _MATCH_TEXT = frozenset({
 _CONVERT = frozenset({
     "Value", "float", "list", "tuple", "map", "range", "len", "enumerate", "zip", "append",
     "array", "asarray", "tolist", "data", "math", "np", "numpy", "maths", "isinstance", "hasattr",
-    "type", "__name__", "int", "numbers", "Real", "Number", "ndarray", "Exception", "ravel", "flatten",
-    "reshape", "shape", "ndim", "item",
+    "type", "__name__", "int", "numbers", "Real", "Number", "ndarray", "Exception", "ravel",
+    "flatten", "reshape", "shape", "ndim", "item",
 }) | maths.FUNCTIONS.keys() - {"sign", "maximum", "minimum", "mod", "remainder"}  # fmt: skip
 _ANSWERS = re.compile("CALL|IS_OP|MATCH|WITH_EXCEPT|CHECK_EXC")  # a jump after these is on a type
 

@@ -134,6 +134,8 @@ def _shifted(arguments: Sequence[Tree], example: Sequence[Tree], shift: int) -> 
 def _plus(x: Any, shift: int) -> Any:
     if isinstance(x, bool | np.bool_):
         return type(x)(x != shift % 2)
+    if isinstance(x, float | np.floating):
+        return x + 1.07 * shift  # among whole numbers, int(x) would pass for x
     return x + (np.int64(shift) if isinstance(x, np.generic) else shift)  # a uint8 would overflow
 
 
