@@ -92,21 +92,25 @@ def may_match_text(code: CodeType) -> bool:
 def is_smooth(code: CodeType, offsets: Collection[int], helpers: Collection[str]) -> bool:
     """Whether these instructions only convert numbers, apply smooth functions or call `helpers`."""
     steps = (x for x in dis.get_instructions(code) if x.opname not in ("TO_BOOL", "EXTENDED_ARG"))
-    return not any(
-        _may_decide(step, before, helpers)
-        for before, step in itertools.pairwise(steps)
-        if any(before.offset < offset <= step.offset for offset in offsets)
-    )
+    pairs = list(itertools.pairwise(steps))
+    inside = [(a, b) for a, b in pairs if any(a.offset < k <= b.offset for k in offsets)]
+    # An index that also served on the common path, as in isinstance(x[i], Value), is no input.
+    indices = [a.argval for a, b in pairs if _is_a_subscript(b) and (a, b) not in inside]
+    return not any(_may_decide(step, before, [*helpers, *indices]) for before, step in inside)
 
 
-def _may_decide(step: dis.Instruction, before: dis.Instruction, helpers: Collection[str]) -> bool:
+def _is_a_subscript(step: dis.Instruction) -> bool:
+    return step.opname == "BINARY_SUBSCR" or step.argrepr == "[]"
+
+
+def _may_decide(step: dis.Instruction, before: dis.Instruction, known: Collection[str]) -> bool:
     if step.opcode in dis.hasname:
         name = step.argval
-        return not (name in _CONVERT or name in helpers or name.endswith("Error"))
+        return not (name in _CONVERT or name in known or name.endswith("Error"))
     if re.search("IF_(TRUE|FALSE)|_NOT$", step.opname):
         return not _ANSWERS.match(before.opname)
-    if step.opname == "BINARY_SUBSCR" or step.argrepr == "[]":
-        return "CONST" not in before.opname
+    if _is_a_subscript(step):
+        return "CONST" not in before.opname and before.argval not in known
     return step.opname in ("COMPARE_OP", "CONTAINS_OP") or step.argrepr.startswith(("%", "//"))
 
 
