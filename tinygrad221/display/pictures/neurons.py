@@ -24,8 +24,7 @@ def neurons_of_problem(model: Model, nodes: Mapping[str, Value], drawn: Sequence
             offset = [cell.offset] if is_own and cell.offset in model.differentiated else []
             units |= {nodes[name]: cell.unit for name in (*cell.weights, *filter(None, offset))}
     for line in model.forward:
-        is_joint = line.whole and line.whole.operation == "softmax"
-        if (unit := line.position.unit) and not is_joint:
+        if (unit := line.position.unit) and not line.is_softmax:  # which is no one neuron's
             within = [nodes[line.name]]
             for node in within:
                 units[node] = unit

@@ -45,9 +45,7 @@ class ChainRule:
         def line(about: Name, phase: Phase, role: Role, position: Position) -> Line:
             name, stated = self._names[about], self.model.stated.get(about)
             formula, spare = stated or (self._sum(about, self._paths[about]), careful.get(name))
-            return Line(
-                name, formula, phase, role, position, about, None if spare == formula else spare
-            )
+            return Line(name, formula, phase, role, position, about, spare)
 
         backwards = reversed(self._inner.values())
         for x in sorted(backwards, key=self._order):
@@ -59,9 +57,7 @@ class ChainRule:
         """Books take the layers from the last, but the neurons of a layer from the first."""
         unit, row = line.position.unit, line.position.row
         activation = self.model.activations.get(line.name)
-        needs_all = bool(
-            activation and activation.whole and activation.whole.operation == "softmax"
-        )
+        needs_all = bool(activation and activation.is_softmax)  # so its deltas come last
         return line.name.sample, -unit.layer if unit else 0, needs_all, row
 
     def with_slopes(self, local: Local, lines: Iterable[Line]) -> dict[str, Expression]:
@@ -83,17 +79,14 @@ class ChainRule:
         def send(node: Expression, upstream: Expression, result: Ref | None = None) -> None:
             if isinstance(node, Ref) and node.name in self._paths:
                 found.setdefault(node.name, []).append(upstream)
-            for part, slope in zip(
-                node.parts, local(node, result) if node.parts else (), strict=True
-            ):
+            slopes = local(node, result) if node.parts else ()
+            for part, slope in zip(node.parts, slopes, strict=True):
                 if part.parts or (isinstance(part, Ref) and part.name in self._paths):
                     send(part, upstream * slope)
 
-        upstream = (
-            self._signed(line.name, Ref(self._names[line.name]))
-            if line.name in self._inner
-            else ONE
-        )
+        upstream: Expression = ONE  # of the objective
+        if line.name in self._inner:
+            upstream = self._signed(line.name, Ref(self._names[line.name]))
         send(line.formula, upstream, Ref(line.name))
         return found
 

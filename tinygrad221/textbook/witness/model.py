@@ -55,10 +55,14 @@ class Line:
         return self.formula.names()
 
     @property
+    def is_softmax(self) -> bool:
+        return bool(self.whole and self.whole.operation == "softmax")
+
+    @property
     def slope(self) -> Expression:
         """Of an activation: f'(z), with the activation where books use it, as in a × (1 - a)."""
         a = Ref(self.name)
-        if self.whole and self.whole.operation == "softmax":  # toward its own z
+        if self.is_softmax:  # toward its own z
             return a * (1 - a)
         return (partials(self.formula, a) or [ONE])[0]
 
