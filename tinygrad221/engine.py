@@ -9,7 +9,7 @@ from __future__ import annotations
 import operator
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NoReturn
 
 from tinygrad221 import maths, rules
 from tinygrad221.maths import Number, as_number
@@ -101,9 +101,14 @@ class Value:
     def __repr__(self) -> str:
         return f"{type(self).__name__}(data={self._number}, grad={self.grad})"
 
-    if TYPE_CHECKING:  # `extend`, below, adds relu, exp and the others
+    if TYPE_CHECKING:  # `extend`, below, adds relu, exp and the others, and comparisons
 
-        def __getattr__(self, name: str) -> Any: ...
+        def __getattr__(self, name: str) -> Callable[..., Value]: ...
+        def __lt__(self, other: Number) -> bool: ...
+        def __pos__(self) -> Value: ...
+        def __float__(self) -> NoReturn: ...
+
+        __le__ = __gt__ = __ge__ = __lt__
 
 
 def record(operation: Operation, *operands: Number) -> Value:
@@ -133,8 +138,10 @@ def topological_order(*roots: Value, seen: set[Any] | None = None) -> list[Value
             order.append(waiting.pop())
         elif isinstance(node, Value) and node not in seen:
             seen.add(node)
-            rest = [x for x in node._rest[0] if x not in seen] if node._rest else ()
-            waiting += node, _OPERANDS_DONE, *rest[::-1], node._second, node._first
+            waiting += node, _OPERANDS_DONE
+            if node._rest:
+                waiting += [x for x in reversed(node._rest[0]) if x not in seen]
+            waiting += node._second, node._first
     return order
 
 

@@ -7,10 +7,12 @@ from collections.abc import Iterable, Sequence
 from tinygrad221 import maths, rules
 from tinygrad221.conventions import LEAK, LOSSES, require_choice
 from tinygrad221.engine import Operation, Value, dot, record
-from tinygrad221.maths import Number, is_symbolic
+from tinygrad221.maths import Number, is_finite, is_symbolic
 from tinygrad221.recording import fast
+from tinygrad221.recording.guards import compiling
 
 _SHIFT = Operation("shift", rules.shift)
+_LOG_OF_SUM = Operation("log_of_sum", maths.log_of_sum.rule)
 # log × target. A class that is not the target costs nothing, even if its probability is 0.
 _weighed = fast.binary(functools.partial(record, Operation("*", maths.quiet_product.rule)))
 
@@ -44,8 +46,13 @@ def softmax(logits: Sequence[Value]) -> list[Value]:
 
 def log_softmax(logits: Sequence[Value]) -> list[Value]:
     shifted = _shifted(logits)
-    log_denominator = maths.log_of_sum(*[z.exp() for z in shifted])
+    log_denominator = record(_LOG_OF_SUM, *[z.exp() for z in shifted])
     return [z - log_denominator for z in shifted]
+
+
+def _are_finite(values: Iterable[Value]) -> bool:
+    """Then there is no 0 × inf to avoid. Compiled code cannot know that beforehand."""
+    return not compiling.get() and is_finite(sum([x._number for x in values]))
 
 
 def loss_of(
@@ -58,11 +65,14 @@ def loss_of(
     if len(targets) != len(outputs):
         raise ValueError(f"Got {len(targets)} targets for {len(outputs)} outputs.")
     if loss == "cross-entropy":
-        terms = list(map(_weighed, log_softmax(logits), targets))
-        return dot(terms, [-1] * len(terms))
+        logs = log_softmax(logits)
+        if _are_finite(logs):
+            return 0 - dot(logs, targets)  # where `-` alone would give -0.0
+        return dot(list(map(_weighed, logs, targets)), [-1] * len(logs))
     if loss == "binary-cross-entropy":
         pairs = zip(logits, targets, strict=True)
-        return total(_weighed((-z).softplus(), y) + _weighed(z.softplus(), 1 - y) for z, y in pairs)
+        times = operator.mul if _are_finite(logits) else _weighed
+        return total(times((-z).softplus(), y) + times(z.softplus(), 1 - y) for z, y in pairs)
     errors = [y_hat - y for y_hat, y in zip(outputs, targets, strict=True)]
     if loss == "absolute":
         return total(map(abs, errors))

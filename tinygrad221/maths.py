@@ -185,7 +185,7 @@ def _pi(like: Number) -> Number:
 
 
 def _inverse(x: Number) -> Number:
-    return quiet_power(x, -1)
+    return 1 / x if type(x) is float and x else quiet_power(x, -1)
 
 
 def _quiet_power(x: Number, n: Number) -> Number:
@@ -200,7 +200,8 @@ def _quiet_power(x: Number, n: Number) -> Number:
 def power_slope(x: Number, n: Number) -> Number:
     """n x**(n - 1), which is 0 for n = 0 whatever x is."""
     if type(n) in PLAIN:
-        return n and n * (x if n == 2 else quiet_power(x, n - 1))
+        raised = _quiet_power if type(x) is float else quiet_power
+        return n and n * (x if n == 2 else raised(x, n - 1))
     return quiet_product(quiet_power(x, n - 1), n)
 
 
@@ -309,4 +310,4 @@ def is_symbolic(data: object) -> bool:
 
 def is_finite(number: Number) -> bool:
     """Fractions, whole numbers and symbols always are."""
-    return not isinstance(number, float | Decimal) or math.isfinite(number)
+    return not isinstance(number, (float, Decimal)) or math.isfinite(number)

@@ -83,7 +83,10 @@ def shift(*logits: Number) -> Result:
     What comes back to it is 0 but for rounding. That rounding is just what the largest logit's
     own gradient lost, in 1 - p where p is near 1, so passing it on restores the digits.
     """
-    largest = functools.reduce(lambda a, b: maths.if_at_most(b, a, a, b), logits)
+    if PLAIN.issuperset(map(type, logits)):
+        largest = max(logits)
+    else:
+        largest = functools.reduce(lambda a, b: maths.if_at_most(b, a, a, b), logits)
     return largest, *[at_most(largest, z) for z in logits]
 
 

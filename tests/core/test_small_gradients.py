@@ -66,6 +66,22 @@ def test_a_class_that_is_ruled_out_costs_nothing():
     assert math.isnan(jit(cross_entropy)(1.0, math.nan))
 
 
+@pytest.mark.parametrize("kind", [float, Value])
+@pytest.mark.parametrize("other", [-0.5, -math.inf])
+def test_soft_targets_cost_the_same_eager_and_compiled(kind, other):
+    def f(*z):
+        return loss_of("cross-entropy", z, z, [kind(0.25), kind(0.75), kind(0)])
+
+    expected = math.log(math.exp(1) + math.exp(2) + math.exp(other)) - 1.75
+    assert [f(*map(Value, [1.0, 2.0, other])).data, jit(f)(1.0, 2.0, other)] == exactly(
+        [expected] * 2
+    )
+
+
+def test_a_perfect_answer_costs_an_unsigned_zero():
+    assert str(cross_entropy(Value(1000.0), Value(0.0)).data) == "0.0"
+
+
 def saturated(logit):
     return MLP.from_weights([[[logit], [0.0]]], activation="relu", output="softmax")
 

@@ -58,3 +58,11 @@ def test_one_value():
     assert np.log(np.maximum(x, 1)).data == np.log(np.clip(x, 1, 2)) == 0
     with pytest.raises(TypeError, match="cbrt"):
         np.cbrt(x)
+
+
+def test_a_replaced_method_answers_for_one_value_and_for_any_array(monkeypatch):
+    monkeypatch.setattr(Value, "exp", lambda self: self * 10)
+    x = Value(2.0)
+    values = np.array([1, 3]) * x
+    assert [np.exp(x), *np.exp(values)] == [20, 20, 60]
+    assert np.exp(np.concatenate([values, [0.0]])).tolist() == [20, 60, 1]

@@ -86,7 +86,7 @@ def dependents(
     """The nodes between `variables` and `roots`, in order, with their edges within that part."""
     found: dict[Value, Edges] = {variable: [] for variable in variables}
     for node in topological_order(*roots):
-        if node not in found and any(source in found for source in graph.inputs(node)):
+        if node not in found and not found.keys().isdisjoint(graph.operands(node)):
             found[node] = [edge for edge in edges_of(node) if edge[0] in found]
     return found
 

@@ -5,6 +5,8 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Any, TypeAlias
 
 Tree: TypeAlias = Any
+_SEQUENCE = list, tuple
+_BRANCH = dict, list, tuple
 
 
 def is_array(tree: Tree) -> bool:
@@ -16,7 +18,7 @@ def map_parts(function: Callable[..., Any], tree: Tree, *alike: Tree) -> Tree:
     """Apply `function` to each number or whole array, and to its counterparts in `alike`."""
     if isinstance(tree, dict):
         return {key: map_parts(function, tree[key], *(t[key] for t in alike)) for key in tree}
-    if isinstance(tree, list | tuple):
+    if isinstance(tree, _SEQUENCE):
         parts = [map_parts(function, *group) for group in zip(tree, *alike, strict=True)]
         return getattr(tree, "_make", type(tree))(parts)  # named tuples have `_make`
     return function(tree, *alike)
@@ -29,7 +31,7 @@ def arranged_like(like: Tree, tree: Tree, name: str, likes_name: str) -> Tree:
             f"{name} is {describe(tree)}, but {likes_name} is {describe(like)}. "
             "They must have the same shape."
         )
-    if not isinstance(like, dict | list | tuple):
+    if not isinstance(like, _BRANCH):
         return tree
     keys = like if isinstance(like, dict) else range(len(like))
     return [
@@ -41,7 +43,7 @@ def arranged_like(like: Tree, tree: Tree, name: str, likes_name: str) -> Tree:
 def _outline(tree: Tree) -> object:
     if isinstance(tree, dict):
         return set(tree)
-    if isinstance(tree, list | tuple):
+    if isinstance(tree, _SEQUENCE):
         return [isinstance(tree, list), getattr(tree, "_fields", len(tree))]
     return getattr(tree, "shape", ())
 
@@ -50,18 +52,18 @@ def describe(tree: Tree) -> str:
     """What it is, without looking inside its parts."""
     if isinstance(tree, dict):
         return f"a dict with the keys {list(tree)}"
-    if isinstance(tree, list | tuple):
+    if isinstance(tree, _SEQUENCE):
         return f"a {type(tree).__name__} of {len(tree)}"
     return f"an array of shape {tree.shape}" if is_array(tree) else f"one {type(tree).__name__}"
 
 
 def flatten(tree: Tree) -> list[Any]:
     """Every number in the tree, in order."""
-    numbers: list[Any] = []
-    map_parts(
-        lambda part: numbers.extend(part.ravel().tolist() if is_array(part) else [part]), tree
-    )
-    return numbers
+    if isinstance(tree, dict):
+        tree = list(tree.values())
+    if isinstance(tree, _SEQUENCE):
+        return [number for part in tree for number in flatten(part)]
+    return tree.ravel().tolist() if is_array(tree) else [tree]
 
 
 def rebuild(like: Tree, items: Iterable[Tree]) -> Tree:
@@ -72,7 +74,7 @@ def rebuild(like: Tree, items: Iterable[Tree]) -> Tree:
         if not is_array(part):
             return next(remaining)
         chunk = [next(remaining) for _ in range(part.size)]
-        if chunk and isinstance(chunk[0], dict | list | tuple):
+        if chunk and isinstance(chunk[0], _BRANCH):
             return map_parts(lambda *column: _array(column, part.shape), *chunk)
         return _array(chunk, part.shape)
 

@@ -6,6 +6,7 @@ On an array of objects, `np.log` calls each element's `log` method, which a floa
 
 import functools
 from numbers import Real
+from operator import methodcaller
 from typing import Any
 
 import numpy as np
@@ -35,18 +36,25 @@ def of(result: Any) -> Any:
 
 def apply(ufunc: Any, method: str, *operands: Any, **options: Any) -> Any:
     """One of NumPy's elementwise functions, or its reduction."""
-    # One of NumPy's numbers on the left, as in y[k] * value, needs no array.
-    is_single = not options and not isinstance(operands[-1], np.ndarray)
-    if is_single and ufunc in _REFLECTED and isinstance(operands[0], np.generic):
-        return getattr(operands[1], _REFLECTED[ufunc])(operands[0].item())
+    name = ufunc.__name__
+    is_method = ufunc.nin == 1 and hasattr(Value, name)
+    if not options and not isinstance(operands[-1], np.ndarray):  # single numbers need no array
+        if is_method and type(operands[0]) is Value:
+            return getattr(operands[0], name)()
+        if ufunc in _REFLECTED and isinstance(operands[0], np.generic):  # as in y[k] * value
+            return getattr(operands[1], _REFLECTED[ufunc])(operands[0].item())
     operands = tuple(map(_ordinary, operands))
     if "out" in options:
         options["out"] = tuple(map(_ordinary, options["out"]))
-    if any(getattr(x, "dtype", None) == np.object_ for x in operands) and (
-        ufunc.__name__ in _FUNCTIONS or (ufunc.nin == 1 and hasattr(Value, ufunc.__name__))
-    ):
-        ufunc = np.frompyfunc(functools.partial(_of_elements, ufunc), ufunc.nin, 1, identity=None)
+    if (is_method or name in _FUNCTIONS) and any(map(_holds_objects, operands)):
+        is_unmixed = is_method and set(map(type, np.asarray(operands[0]).flat)) == {Value}
+        each = methodcaller(name) if is_unmixed else functools.partial(_of_elements, ufunc)
+        ufunc = np.frompyfunc(each, ufunc.nin, 1, identity=None)
     return of(getattr(ufunc, method)(*operands, **options))
+
+
+def _holds_objects(operand: Any) -> bool:
+    return getattr(operand, "dtype", None) == np.object_
 
 
 def _ordinary(operand: Any) -> Any:

@@ -1,5 +1,6 @@
 """A `Value` among other numbers: Python's, NumPy's and SymPy's."""
 
+import functools
 import operator
 from collections.abc import Callable
 from fractions import Fraction
@@ -44,10 +45,15 @@ def _refuse_sympy(self: Value) -> NoReturn:
     raise SympifyError(self)
 
 
-def _answer_numpy(self: Value, *arguments: Any, **options: Any) -> Any:
+@functools.cache  # an import statement takes longer than an operation, even the second time
+def _arrays() -> Any:
     from tinygrad221.recording import arrays
 
-    return arrays.apply(*arguments, **options)
+    return arrays
+
+
+def _answer_numpy(self: Value, *arguments: Any, **options: Any) -> Any:
+    return _arrays().apply(*arguments, **options)
 
 
 extend(

@@ -6,7 +6,6 @@ lists its ancestors, oldest first: then no input is ever new, and the recursion 
 
 import weakref
 from contextvars import ContextVar
-from dataclasses import dataclass
 from typing import Any
 
 from tinygrad221.engine import Value, extend, topological_order
@@ -33,11 +32,11 @@ class _CopyStart:
 _START = _CopyStart()
 
 
-@dataclass
 class _Ancestors:
     """Those of a node that this copy has not yet listed."""
 
-    node: Value
+    def __init__(self, node: Value) -> None:
+        self.node = node
 
     def __reduce__(self) -> tuple[Any, ...]:
         return tuple, (topological_order(self.node, seen=_listed.get()())[:-1],)

@@ -27,8 +27,10 @@ def operands(node: Value) -> tuple[Number, ...]:
 
 def operand_slopes(node: Value) -> tuple[Number, ...]:
     """The slope toward each of `operands`, which is `SHUT` where no gradient goes."""
-    every = node._first_slope, node._second_slope, *(node._rest[1] if node._rest else ())
-    return every[: len(operands(node))]
+    if node._second is None:
+        return () if node._first is None else (node._first_slope,)
+    pair = node._first_slope, node._second_slope
+    return (*pair, *node._rest[1]) if node._rest else pair
 
 
 def inputs(node: Value) -> tuple[Value, ...]:

@@ -1,17 +1,17 @@
 """micrograd's view of a node, which its drawing code and users' own operations rely on."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from tinygrad221.engine import Value, extend, link, pass_back
 from tinygrad221.recording import graph
 
 
-@dataclass(frozen=True)
 class _Closure:
     """It hides its slopes, so it counts as reaching all of the node's inputs."""
 
-    step: Callable[[], None]
+    def __init__(self, step: Callable[[], None]) -> None:
+        self.step = step
 
     def __call__(self, node: Value) -> None:
         self.step()
