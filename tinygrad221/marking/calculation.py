@@ -3,13 +3,13 @@
 import functools
 import itertools
 import math
-from collections.abc import Callable, Container, Iterable, Iterator, MutableMapping
+from collections.abc import Container, Iterator
 from dataclasses import dataclass
 from decimal import Decimal
-from typing import NamedTuple, TypeVar
 
 from tinygrad221.errors import InputError
 from tinygrad221.marking.mistakes import FAULTLESS, Formulas, Variant, variants
+from tinygrad221.marking.places import Place
 from tinygrad221.text.numerals import is_typed
 from tinygrad221.textbook.formulas.calculus import partials
 from tinygrad221.textbook.formulas.expressions import (
@@ -22,17 +22,7 @@ from tinygrad221.textbook.formulas.expressions import (
 from tinygrad221.textbook.problems import Problem
 from tinygrad221.textbook.witness import Line, Plan, evaluate
 
-T = TypeVar("T")
 MAX_WORK = 40_000  # parameters × samples × steps, up to the last answer
-
-
-class CircularError(Exception):
-    """A mistake's formulas make a line depend on itself, so nobody can have made it."""
-
-
-class Place(NamedTuple):
-    step: int
-    name: str
 
 
 @dataclass(frozen=True, eq=False)
@@ -170,24 +160,3 @@ def _given(number: Decimal) -> Recipe:
 def _apart(formula: Expression) -> Expression:
     """In brackets, which keep it a number of its own within a product."""
     return Sum((formula,)) if formula.parts else formula
-
-
-def settle(
-    place: Place,
-    known: MutableMapping[Place, T],
-    operands_of: Callable[[Place], Iterable[Place]],
-    work_out: Callable[[Place], T],
-) -> T:
-    """Add `place` to `known`, after all that it needs. No recursion: steps may be many."""
-    waiting, opened = [place], set()
-    while waiting:
-        if (top := waiting[-1]) in known:
-            waiting.pop()
-        elif not (missing := [x for x in operands_of(top) if x not in known]):
-            known[top] = work_out(top)
-        elif top in opened:
-            raise CircularError(top.name)
-        else:
-            opened.add(top)
-            waiting += missing
-    return known[place]

@@ -5,9 +5,10 @@ from collections.abc import Callable, Iterator, Sequence
 from decimal import ROUND_DOWN, Decimal
 
 from tinygrad221.marking.answers import decimals_of
-from tinygrad221.marking.calculation import Calculation, Place, settle
+from tinygrad221.marking.calculation import Calculation
 from tinygrad221.marking.habits import EVERY_LINE, Habit
 from tinygrad221.marking.mistakes import Variant
+from tinygrad221.marking.places import Place, settle
 from tinygrad221.marking.sheets import Answers, Sheet
 from tinygrad221.text.numerals import rounded
 from tinygrad221.textbook.formulas.decimals import calculate

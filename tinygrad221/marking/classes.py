@@ -9,9 +9,9 @@ from typing import NamedTuple
 from tinygrad221.documents import Printable
 from tinygrad221.documents.blocks import Block, Heading, Numeral, Paragraph, Symbol, Table
 from tinygrad221.errors import InputError
-from tinygrad221.marking.calculation import Place
 from tinygrad221.marking.columns import BLANKS, quantity_columns
 from tinygrad221.marking.judge import Judge
+from tinygrad221.marking.places import Place
 from tinygrad221.marking.reports import Marking
 from tinygrad221.text import tables
 from tinygrad221.text.files import PathLike

@@ -4,10 +4,9 @@ import re
 from collections.abc import Mapping, Sequence
 
 from tinygrad221.errors import InputError, did_you_mean
-from tinygrad221.marking.calculation import Place
 from tinygrad221.marking.judge import Judge
-from tinygrad221.marking.names import split_step
-from tinygrad221.marking.reading import NEAR
+from tinygrad221.marking.names import NEAR, split_step
+from tinygrad221.marking.places import Place
 from tinygrad221.text.tables import Cells
 
 BLANKS = ("", "-", "–", "—", "?")

@@ -7,11 +7,12 @@ from itertools import islice
 from typing import NamedTuple
 
 from tinygrad221.marking.answers import Answer
-from tinygrad221.marking.calculation import Calculation, CircularError, Place
+from tinygrad221.marking.calculation import Calculation
 from tinygrad221.marking.calculator import Calculator, reproduce
 from tinygrad221.marking.habits import EVERY_LINE, Habit, habits
 from tinygrad221.marking.intervals import hull
 from tinygrad221.marking.mistakes import FAULTLESS, Variant
+from tinygrad221.marking.places import CircularError, Place
 from tinygrad221.marking.replay import Replay
 from tinygrad221.marking.rounding import FLOAT_FIGURES, Precision
 from tinygrad221.marking.sheets import FEWEST_DIGITS, Answers, Sheet, throughout, unpadded
@@ -65,11 +66,8 @@ def _best_account(strict: Replay) -> tuple[Replay, list[Finding]]:
         return strict, findings
     honest = _best_honest(strict)
     accounts = [plain, (honest, findings if honest is strict else _findings(honest))]
-    if (
-        (lenient := _lenient(strict))
-        and not honest.sheet.lenient
-        and _suspects(honest, honest.wrong)
-    ):
+    lenient = None if honest.sheet.lenient else _lenient(strict)
+    if lenient and _suspects(honest, honest.wrong):  # a mistake may show only at mixed precision
         accounts.append((lenient, _findings(lenient.run())))
     best = min(accounts, key=left_over)
     return (strict, findings) if best is plain else best
@@ -191,7 +189,8 @@ def _after_miscopy(honest: Replay, slips: list[Place]) -> Iterator[Place]:
 def _is_coarse(honest: Replay, place: Place, typed: Answer) -> bool:
     """Right as far as its digits go, or a zero or a copy that two decimals would have left."""
     short = unpadded(typed)
+    if not (typed.value or typed.decimals):  # a bare 0 would be right for all that is under 0.5
+        short = short.held_to(FEWEST_DIGITS)
     if typed.is_idle and short.fits(honest.predict(place, throughout(Precision(FEWEST_DIGITS)))):
-        return bool(typed.value or typed.decimals) or abs(typed.exact) < 0.02
-    shown = short.is_right or short.fits(hull(honest.misses[place].middle))
-    return shown and bool(typed.value or typed.decimals)
+        return True
+    return short.is_right or short.fits(hull(honest.misses[place].middle))

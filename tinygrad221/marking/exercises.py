@@ -17,8 +17,9 @@ from tinygrad221.display.handouts.worked import Handout
 from tinygrad221.documents import SUFFIXES, Printable
 from tinygrad221.documents.blocks import Block, Bullets, Heading, Paragraph, Symbol
 from tinygrad221.errors import InputError
-from tinygrad221.marking.calculation import Calculation, Place
+from tinygrad221.marking.calculation import Calculation
 from tinygrad221.marking.calculator import Calculator
+from tinygrad221.marking.places import Place
 from tinygrad221.text import files
 from tinygrad221.text.numerals import rounded
 from tinygrad221.textbook.problems import Problem

@@ -8,11 +8,12 @@ from decimal import Decimal
 
 from tinygrad221.documents.blocks import Block, Equation, Equations, Numeral, Paragraph, Symbol
 from tinygrad221.marking.answers import Answer, decimals_of
-from tinygrad221.marking.calculation import Calculation, Place
+from tinygrad221.marking.calculation import Calculation
 from tinygrad221.marking.calculator import Calculator, long_enough
 from tinygrad221.marking.diagnosis import MAX_UNWRITTEN, Finding
 from tinygrad221.marking.judge import Judgement, Mark
 from tinygrad221.marking.mistakes import FAULTLESS, Mistake, Variant
+from tinygrad221.marking.places import Place
 from tinygrad221.text.numerals import rounded, show, show_given
 from tinygrad221.textbook.formulas.decimals import CONTEXT, calculate
 from tinygrad221.textbook.formulas.expressions import Expression

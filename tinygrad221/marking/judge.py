@@ -7,11 +7,12 @@ from typing import Literal, TypeAlias
 
 from tinygrad221.errors import InputError
 from tinygrad221.marking.answers import Answer
-from tinygrad221.marking.calculation import Calculation, Place, settle
+from tinygrad221.marking.calculation import Calculation
 from tinygrad221.marking.calculator import Calculator
 from tinygrad221.marking.diagnosis import Diagnosis, Finding, diagnose
 from tinygrad221.marking.mistakes import FAULTLESS
 from tinygrad221.marking.names import Names, split_step
+from tinygrad221.marking.places import Place, settle
 from tinygrad221.marking.sheets import Answers, Sheet, is_telling, read_sheet, shows_work
 from tinygrad221.text.numerals import rounded
 from tinygrad221.textbook.problems import Problem

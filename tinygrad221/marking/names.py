@@ -19,6 +19,7 @@ _SPELLINGS = [
 _OTHER_STEMS = [(r"^y_hat", "a_o"), (r"^v_", "w_"), (r"^L$", "loss"), (r"^L$", "E")]
 _STEP = re.compile(r"[(\[]?\b(?:step|iteration)[\s_]*(\d{1,9})[)\]:]?", re.IGNORECASE)
 _WORD = re.compile(r"[\w∂∆\\][\w∂∆\\/^{}'′\u0302]*(?:[.-]\w+)*(?:\[\d+\])?")
+NEAR = 0.8  # so like a known name that it must be a misspelling, not a heading
 _LONGEST_NAME = 3  # words, as in "delta h 1"
 
 

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 
 from tinygrad221.errors import InputError
 from tinygrad221.marking.answers import Answer
-from tinygrad221.marking.calculation import Place
 from tinygrad221.marking.judge import Judge
-from tinygrad221.marking.names import Names
+from tinygrad221.marking.names import NEAR, Names
+from tinygrad221.marking.places import Place
 
 MAX_CHARACTERS, MAX_LINE = 2_000_000, 2_000
 _SHOWN_MISTAKES = 20
@@ -34,7 +34,6 @@ _REFERENCE = re.compile(  # the 6.5 of "section 6.5", or of the heading "6.5 Bac
     r"[1-9]\d?\.\d\d?\b",
     re.IGNORECASE,
 )
-NEAR = 0.8  # so like a known name that it must be a misspelling, not a heading
 
 
 def read_answers(text: str, judge: Judge) -> dict[Place, Answer]:

@@ -5,11 +5,12 @@ import math
 from collections.abc import Callable, Collection
 from decimal import Decimal
 
-from tinygrad221.marking.calculation import Calculation, Place, Recipe, settle
+from tinygrad221.marking.calculation import Calculation, Recipe
 from tinygrad221.marking.calculator import Calculator
 from tinygrad221.marking.habits import Habit
 from tinygrad221.marking.intervals import UNDEFINED, Interval, hull
 from tinygrad221.marking.mistakes import FAULTLESS, Variant
+from tinygrad221.marking.places import Place, settle
 from tinygrad221.marking.rounding import Precision, reach
 from tinygrad221.marking.sheets import Leeway, Sheet
 

@@ -7,10 +7,10 @@ from typing import Any
 
 from tinygrad221.documents import Printable
 from tinygrad221.documents.blocks import Block, Heading, Numeral, Paragraph, Symbol, Table
-from tinygrad221.marking.calculation import Place
 from tinygrad221.marking.explaining import Explainer, exact_digits, typed_form
 from tinygrad221.marking.judge import FAULTS, Judge, Mark
 from tinygrad221.marking.mistakes import Mistake
+from tinygrad221.marking.places import Place
 from tinygrad221.marking.sheets import Answers
 from tinygrad221.text.numerals import show
 

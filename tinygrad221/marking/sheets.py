@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping
 from typing import NamedTuple, TypeAlias
 
 from tinygrad221.marking.answers import Answer
-from tinygrad221.marking.calculation import Place
+from tinygrad221.marking.places import Place
 from tinygrad221.marking.rounding import FLOAT_FIGURES, Precision
 
 Answers: TypeAlias = Mapping[Place, Answer]
@@ -34,6 +34,7 @@ class Sheet(NamedTuple):
         lines = parts = last = max(answer.decimals, min(self.decimals, FEWEST_DIGITS))
         if not self.lenient or answer.is_idle:
             return _leeway(lines, parts, last, self.figures if self.lenient else FLOAT_FIGURES)
+        # The sheet's own precision within lines, and one digit fewer in those not written down.
         parts = min(parts, self.decimals)
         last = short.decimals if is_telling(short := unpadded(answer)) else last
         lines = max(min(max(last, parts) - 1, parts), FEWEST_DIGITS)
