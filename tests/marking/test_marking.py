@@ -330,11 +330,11 @@ def test_a_number_on_the_next_line(text):
 
 
 def test_rounding_to_significant_figures_that_the_answers_do_not_show():
-    problem = {**REFERENCE, "inputs": [6.3, 1.7]}
-    sheet = work(problem, lambda name, x: float(f"{x:.1e}"))
-    answers = typed({k: x for k, x in sheet.items() if k.endswith("_new")})
-    assert set(verdicts(check(Problem(**problem), answers)).values()) == {"rounding"}
-    assert not check(Problem(**problem), answers, decimals=2).ok
+    layers = [{"activation": "sigmoid", "weights": [[-0.83]]}]
+    problem = Problem(inputs=[3.7], targets=[1], layers=layers)
+    # z = -3.071 is carried as -3.1, and y_hat = 0.0431 as 0.043. Then -0.957 × 0.043 × 0.957.
+    assert verdicts(check(problem, "delta_o = -0.039382")) == {"delta_o": "rounding"}
+    assert not check(problem, "delta_o = -0.039482").ok
 
 
 def test_a_sheet_of_three_figures_may_end_in_zeros():
