@@ -240,6 +240,7 @@ def test_an_exact_number_is_not_a_range():
     "line",
     [
         "y_hat = .5558",
+        "y_hat = ０．５５５８",
         "ŷ: 0,5558",
         "Y_HAT = 5.558e-1  # from the calculator",
         "yhat ≈ 5.558×10^-1",

@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from dataclasses import dataclass, replace
 from decimal import Decimal
 from functools import cached_property
@@ -27,7 +28,8 @@ class Answer:
     @classmethod
     def read(cls, text: str, exact: Decimal, old: Decimal, first: Decimal) -> Self:
         """`.85`, `0,44`, `2.4×10^-3`, `1/4`, `(−0.3)`."""
-        text = plain_signs(text).replace("⁄", "/").strip().rstrip(";,").strip("$* ")
+        text = unicodedata.normalize("NFKC", plain_signs(text))  # also full-width digits
+        text = text.replace("⁄", "/").strip().rstrip(";,").strip("$* ")
         if unsigned := re.fullmatch(r"\(([\d.,]{1,40})\)", text):  # a spreadsheet's negative number
             raise InputError(f"{text} may mean {unsigned[1]} or -{unsigned[1]}. Write one of them.")
         text = re.sub(r"^\(([^()]*)\)$", r"\1", text)
