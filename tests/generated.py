@@ -4,7 +4,7 @@ from itertools import pairwise
 
 from hypothesis import strategies as st
 
-from tinygrad221.conventions import ACTIVATIONS, LOSSES
+from tinygrad221.conventions import ACTIVATIONS, LOSSES, OUTPUT_FOR
 
 numbers = st.integers(-15, 15).map(lambda k: k / 10)  # coarse, so that kinks are really hit
 
@@ -26,7 +26,7 @@ def network_keys(draw):
         }
         offsets = draw(st.none() | numbers | rows(1, width).map(lambda row: row[0]))
         layers.append({**layer, draw(st.sampled_from(["biases", "thresholds"])): offsets})
-    if output := {"cross-entropy": "softmax", "binary-cross-entropy": "sigmoid"}.get(loss):
+    if output := OUTPUT_FOR.get(loss):
         layers[-1]["activation"] = output
     samples = draw(st.integers(1, 3))
     targets = draw(rows(samples, outputs, st.sampled_from([0, 0.25, 1])))

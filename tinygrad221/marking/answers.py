@@ -2,7 +2,6 @@
 
 import math
 import re
-import unicodedata
 from dataclasses import dataclass, replace
 from decimal import Decimal
 from functools import cached_property
@@ -13,6 +12,7 @@ from tinygrad221.marking.intervals import Interval, hull
 from tinygrad221.text.numerals import parse_number, plain_signs
 from tinygrad221.textbook.formulas.decimals import CONTEXT
 
+_FULL_WIDTH = str.maketrans("０１２３４５６７８９．，－", "0123456789.,-")
 _FLOAT_NOISE = 1e-12  # relative: someone may paste all 17 digits of a float
 _FLOAT_ZERO = 1e-15  # what floats leave of an exact 0
 
@@ -28,8 +28,13 @@ class Answer:
     @classmethod
     def read(cls, text: str, exact: Decimal, old: Decimal, first: Decimal) -> Self:
         """`.85`, `0,44`, `2.4×10^-3`, `1/4`, `(−0.3)`."""
-        text = unicodedata.normalize("NFKC", plain_signs(text))  # also full-width digits
-        text = text.replace("⁄", "/").strip().rstrip(";,").strip("$* ")
+        text = (
+            plain_signs(text.translate(_FULL_WIDTH))
+            .replace("⁄", "/")
+            .strip()
+            .rstrip(";,")
+            .strip("$* ")
+        )
         if unsigned := re.fullmatch(r"\(([\d.,]{1,40})\)", text):  # a spreadsheet's negative number
             raise InputError(f"{text} may mean {unsigned[1]} or -{unsigned[1]}. Write one of them.")
         text = re.sub(r"^\(([^()]*)\)$", r"\1", text)

@@ -91,12 +91,13 @@ def _trouble(plan: Plan, name: str, values: Mapping[str, Decimal]) -> str:
 
 
 def _overflows(node: Expression, values: Mapping[str, Decimal]) -> bool:
-    """Of a formula that is not finite. An infinity from a 0 or a 1, as in 1/0, is a pole."""
+    """Of a formula that is not finite. An infinity from small numbers, as in 1/0, is a pole."""
     parts = [calculate(part, values) for part in node.parts]
     for part, number in zip(node.parts, parts, strict=True):
         if not number.is_finite():
             return _overflows(part, values)
-    return all(x not in (-1, 0, 1) for x in parts) and calculate(node, values).is_infinite()
+    is_vast = any(x.copy_abs() > 10**6 for x in parts)
+    return is_vast and all(parts) and calculate(node, values).is_infinite()
 
 
 def _is_exact(number: Number) -> bool:

@@ -91,7 +91,7 @@ class Problem:
         if name in self.names or not self.names:
             return ours
         stem, of = (self.names.get(part, part) for part in (ours.stem, ours.of))
-        return ours.but(stem=stem, of=of)
+        return Name.read(str(ours.but(stem=stem, of=of)))  # the book's name may have parts too
 
     @property
     def network(self) -> Network | None:
