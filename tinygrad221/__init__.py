@@ -4,7 +4,6 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 from tinygrad221 import recording  # noqa: F401, which completes `Value`
-from tinygrad221.derivatives.faults import first_non_finite
 from tinygrad221.derivatives.primitives import primitive
 from tinygrad221.derivatives.transforms import grad, hessian, jacobian, jvp, value_and_grad
 from tinygrad221.engine import Value, dot
@@ -13,6 +12,7 @@ from tinygrad221.nn import MLP
 if TYPE_CHECKING:
     from tinygrad221.compiler import jit
     from tinygrad221.derivatives.differences import gradcheck
+    from tinygrad221.derivatives.faults import first_non_finite
     from tinygrad221.display.drawing import draw
     from tinygrad221.marking import check
     from tinygrad221.optim import SGD, Adam
@@ -36,6 +36,7 @@ _HOMES = {
     "check": "marking",
     "compare": "solving.comparison",
     "draw": "display.drawing",
+    "first_non_finite": "derivatives.faults",
     "fit": "training",
     "gradcheck": "derivatives.differences",
     "jit": "compiler",

@@ -77,6 +77,7 @@ def _declared() -> dict[str, Function]:
     found = {name: f for name, f in globals().items() if isinstance(f, Function)}
     for name, function in found.items():
         function.name = vars(function).setdefault("__name__", name)  # as any function has
+        function.__doc__ = f"{function.name}, of a float, a fraction, a symbol or a `Value`."
     return found
 
 

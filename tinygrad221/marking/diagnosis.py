@@ -73,11 +73,11 @@ def _best_account(strict: Replay) -> tuple[Replay, list[Finding]]:
     return (strict, findings) if best is plain else best
 
 
-def _lenient(strict: Replay) -> Replay | None:
+def _lenient(strict: Replay, digits: int = 1) -> Replay | None:
     """Where the problem states no decimals, the working may have been at mixed precision."""
     if strict.calculation.problem.decimals is not None:
         return None
-    return Replay(strict.calculation, strict.sheet._replace(lenient=True))
+    return Replay(strict.calculation, strict.sheet._replace(lenient=digits))
 
 
 def _suspects(replay: Replay, places: Iterable[Place]) -> list[Place]:
@@ -108,6 +108,9 @@ def _honest_accounts(strict: Replay) -> Iterator[Replay]:
     yield from (strict.instead(x, None) for x in calculation.regroupings)
     if lenient := _lenient(strict):
         yield from (lenient.instead(x, None) for x in [FAULTLESS, *calculation.regroupings])
+    # Coarse working far back moves many answers, where a slip moves one.
+    if len(strict.wrong) > 2 and (lenient := _lenient(strict, digits=2)):
+        yield lenient
     finest = min(max(sheet.answers[place].decimals for place in suspects), _MOST_DIGITS)
     for digits in range(FEWEST_DIGITS if stated is None else stated, finest + 1):
         widest = throughout(Precision(digits, digits if stated is None else FLOAT_FIGURES))

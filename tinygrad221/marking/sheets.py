@@ -28,16 +28,16 @@ class Sheet(NamedTuple):
     answers: Answers
     decimals: int
     figures: int = FLOAT_FIGURES  # fewer only if it may be a sheet of significant figures
-    lenient: bool = False  # for working at mixed precision
+    lenient: int = 0  # digits that unwritten lines may lack, in working at mixed precision
 
     def leeway(self, answer: Answer) -> Leeway:
         lines = parts = last = max(answer.decimals, min(self.decimals, FEWEST_DIGITS))
         if not self.lenient or answer.is_idle:
             return _leeway(lines, parts, last, self.figures if self.lenient else FLOAT_FIGURES)
-        # The sheet's own precision within lines, and one digit fewer in those not written down.
+        # The sheet's own precision within lines, and fewer digits in those not written down.
         parts = min(parts, self.decimals)
         last = short.decimals if is_telling(short := unpadded(answer)) else last
-        lines = max(min(max(last, parts) - 1, parts), FEWEST_DIGITS)
+        lines = max(min(max(last, parts) - self.lenient, parts), FEWEST_DIGITS)
         return _leeway(lines, parts, last, self.figures)
 
 

@@ -39,7 +39,8 @@ class Name(str):
         return name if name == text else cls(text)
 
     def but(self, **parts: Any) -> Name:
-        return Name(**{part: getattr(self, part) for part in Name.__slots__} | parts)
+        own = {"of": self.of, "prefix": self.prefix, "is_new": self.is_new, "sample": self.sample}
+        return Name(**{"stem": self.stem, **own, **parts})
 
     @property
     def new(self) -> Name:
