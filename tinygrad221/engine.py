@@ -154,6 +154,8 @@ def pass_back(nodes: Iterable[Value]) -> None:
         if node._first_slope is not None:
             node._first.grad += node._first_slope * grad
             node._first._reached = True
+        elif node._operation.closure:  # which stands in for all the slopes
+            node._operation.closure(node)
         if node._second_slope is not None:
             node._second.grad += node._second_slope * grad
             node._second._reached = True
@@ -162,8 +164,6 @@ def pass_back(nodes: Iterable[Value]) -> None:
                 if slope is not None:
                     operand.grad += slope * grad
                     operand._reached = True
-        if node._operation.closure:
-            node._operation.closure(node)
 
 
 # That is all of backpropagation. Below are its small parts, the named functions, and `dot`.

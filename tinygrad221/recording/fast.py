@@ -121,7 +121,7 @@ def backward(self: Value) -> None:
                 waiting.append(rest[-1])  # a bias, which is often a constant
                 try:
                     for x in rest[-2::-1]:
-                        if x._operation is not LEAF and x._reached is not not_yet:
+                        if x._reached is not not_yet:
                             waiting.append(x)
                 except AttributeError:  # another constant
                     waiting += rest[::-1]
