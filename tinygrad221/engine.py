@@ -138,6 +138,9 @@ def topological_order(*roots: Value, seen: set[Any] | None = None) -> list[Value
             order.append(waiting.pop())
         elif isinstance(node, Value) and node not in seen:
             seen.add(node)
+            if node._first is None:  # a leaf waits for nothing
+                order.append(node)
+                continue
             waiting += node, _OPERANDS_DONE
             if node._rest:
                 waiting += [x for x in reversed(node._rest[0]) if x not in seen]

@@ -1,6 +1,7 @@
 """Subclasses written for micrograd give its numbers. Each expected number is worked by hand."""
 
 import copy
+import importlib
 
 import pytest
 
@@ -142,7 +143,7 @@ def a_value_with_its_own_data_and_grad(engine, nn):
 @pytest.mark.parametrize("library", ["tinygrad221", "micrograd"])
 @pytest.mark.parametrize("name", PROGRAMS)
 def test_micrograds_numbers(library, name):
-    modules = [pytest.importorskip(f"{library}.{module}") for module in ("engine", "nn")]
+    modules = [importlib.import_module(f"{library}.{module}") for module in ("engine", "nn")]
     program, expected = PROGRAMS[name]
     assert program(*modules) == expected
 

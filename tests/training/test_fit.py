@@ -428,7 +428,9 @@ def test_a_step_that_overflows_is_divergence():
 
 
 @pytest.mark.parametrize("batch", [1, None])
-def test_ctrl_c_stops_at_a_whole_epoch(batch):
+def test_ctrl_c_stops_at_a_whole_epoch(batch, request):
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, before))
     w = Value(0.0)
     optimizer, X = SGD([w], lr=1), np.ones(5000)
     options = {"loss": "output", "optimizer": optimizer, "batch_size": batch}

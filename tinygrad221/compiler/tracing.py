@@ -41,8 +41,8 @@ class Run(NamedTuple):
 
     def unused_risks(self, given: set[Value]) -> list[Value]:
         """Nodes that could raise an error though no output needs them, as log(x) under `grad`."""
-        used = set(needed(self.outputs, given))
         risks = [x for x in self.observer.made.values() if graph.inputs(x) and may_raise(x)]
+        used = set(needed(self.outputs, given) if risks else ())
         unused = [x for x in risks if x not in used and x not in given and x._operation.rule]
         return list({_work_of(node): node for node in unused}.values())
 
