@@ -87,6 +87,8 @@ REFUSED = [
     ("m.n, k = 0, [1, 2]", "m.n += 1\nif m.n == 50 and k.pop(): print()\nreturn x * k[-1]", STATE),
     ("m.n = 0", "m.n += 1; k = m.n > 50 and 2; return x + k", STATE),
     ("m.n = 0", "m.n += 1\nfor _ in 1, 2:\n    if m.n > 50: continue\n    x *= 2\nreturn x", STATE),
+    ("m.n = 0", "m.n += 1\nif m.n > 50: return -x\nreturn x", STATE),
+    ("m.n = 0", "m.n += 1\nreturn 2 * (-x if m.n > 50 else x) * x * x * x", STATE),
     ("m.n = 0", "m.n += 1; print(k := int(m.n) // 50); return x + k", STATE),
     ("m.n = 0", "m.n += 1; return x * {'50': 2}.get(f'{m.n}', 1)", STATE),
     ("m.n = np.zeros(1)", "m.n[0] += 1; return x * (m.n[0] < 50)", STATE),

@@ -3,7 +3,6 @@
 import dis
 import functools
 import itertools
-import math
 import re
 from collections.abc import Collection
 from types import CodeType, FrameType
@@ -49,25 +48,32 @@ def mentions_in(code: CodeType) -> Mentions:
 
 def only_prints(frame: FrameType) -> bool:
     """Whether the frame is in a `print`, or in the test of an `if` that does nothing else."""
-    end: float = frame.f_lasti + 1  # where the branches have all met again
+    end = frame.f_lasti + 1  # where the branches have all met again
+    exits: set[object] = set()  # Python may give each its own copy of a return, or of a loop's end
     statement = []
     for step in dis.get_instructions(frame.f_code):
         statement.append(step)
         if not _ENDS_A_STATEMENT.search(step.opname):
             continue
-        if statement[0].offset >= end:
+        start = statement[0].offset
+        if start >= end and not exits:
             break
         if step.offset >= frame.f_lasti:
-            if statement[0].offset > frame.f_lasti and _may_change_something(statement):
+            if start > frame.f_lasti and _may_change_something(statement):
                 return False
-            if re.match("(POP_)?JUMP_(?!BACKWARD|.*OR_POP)", step.opname):
+            is_bare = len(statement) == 1  # any other plain jump takes a value along
+            if re.match("POP_JUMP_(?!BACKWARD)", step.opname) or (
+                step.opname == "JUMP_FORWARD" and is_bare
+            ):
                 end = max(end, step.argval)
-            elif "RETURN" in step.opname and all(x.argval is None for x in statement):
-                end = math.inf  # at a function's end, each branch has its own `return None`
+            elif start > frame.f_lasti and re.match("RETURN|JUMP_BACKWARD", step.opname):
+                exits.add(tuple((x.opname, repr(x.argval)) for x in statement))
+                if start >= end:
+                    break
             elif step.opname != "POP_TOP" or "print" not in _names(statement):
                 return False
         statement = []
-    return True
+    return len(exits) < 2
 
 
 def is_in_a_message(frame: FrameType) -> bool:
