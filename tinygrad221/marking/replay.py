@@ -2,7 +2,7 @@
 
 import functools
 import math
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 from decimal import Decimal
 
 from tinygrad221.marking.calculation import Calculation, Recipe
@@ -11,7 +11,7 @@ from tinygrad221.marking.habits import Habit
 from tinygrad221.marking.intervals import UNDEFINED, Interval, hull
 from tinygrad221.marking.mistakes import FAULTLESS, Variant
 from tinygrad221.marking.places import Place, settle
-from tinygrad221.marking.rounding import Precision, reach
+from tinygrad221.marking.rounding import Loosen, Precision, reach
 from tinygrad221.marking.sheets import Leeway, Sheet
 
 # A range is the worst case, which after many unwritten lines would excuse anything. So there an
@@ -121,9 +121,7 @@ def _work_out(
     return cut.loosen(result) if cut else result
 
 
-def _first_defined(
-    recipe: Recipe, ranges: tuple[Interval, ...], loosen: Callable[[Interval], Interval]
-) -> Interval:
+def _first_defined(recipe: Recipe, ranges: tuple[Interval, ...], loosen: Loosen) -> Interval:
     values, result = dict(zip(recipe.names, ranges, strict=True)), UNDEFINED
     for formula in recipe.formulas:
         try:

@@ -120,7 +120,7 @@ class _Nudger:
         self.forward = plan.phases("forward")
         self.readers: dict[str, list[int]] = {}
         for position, line in enumerate(self.forward):
-            for name in line.formula.names() + (line.spare.names() if line.spare else []):
+            for name in line.reads + (line.spare.names() if line.spare else []):
                 self.readers.setdefault(name, []).append(position)
 
     def downstream(self, name: str) -> list[Line]:

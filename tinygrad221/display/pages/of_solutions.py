@@ -121,7 +121,7 @@ class _SolutionPage:
             routes.backward(step, line.about, self.tables.readers(line))
         else:
             name = line.name.but(is_new=False)
-            routes.forward(step, self.lines[name].formula.names(), name)
+            routes.forward(step, self.lines[name].reads, name)
         return step
 
 

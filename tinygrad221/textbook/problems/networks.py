@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import Any, NamedTuple, TypeAlias
 
 from tinygrad221 import conventions
-from tinygrad221.conventions import ACTIVATIONS, LEAK, LOSSES, Cell, Outline
+from tinygrad221.conventions import ACTIVATIONS, LEAK, LOSSES, OUTPUT_FOR, Cell, Outline
 from tinygrad221.text.numerals import to_decimal
 from tinygrad221.textbook.names import Name
 from tinygrad221.textbook.problems import reading
@@ -214,5 +214,5 @@ def _check_targets(
         keys.complain("targets", f"expected {len(inputs)} sample(s), found {len(targets)}.")
     if outputs and len(targets[0]) != outputs:
         keys.complain("targets", f"expected {outputs}, one per output, found {len(targets[0])}.")
-    if loss and loss.endswith("entropy") and not all(0 <= y <= 1 for row in targets for y in row):
+    if loss in OUTPUT_FOR and not all(0 <= y <= 1 for row in targets for y in row):
         keys.complain("targets", f"expected numbers from 0 to 1, as {loss} needs.")
