@@ -1,4 +1,4 @@
-"""One document, many views: each only prints the blocks of `document`."""
+"""One document, many views: each only prints its blocks."""
 
 from collections.abc import Iterable
 from pathlib import Path

@@ -13,6 +13,7 @@ from tinygrad221.marking.mistakes import Mistake
 from tinygrad221.marking.places import Place
 from tinygrad221.marking.sheets import Answers
 from tinygrad221.text.numerals import show
+from tinygrad221.text.phrases import first_few
 
 _CAUSES_EXPLAINED, _NAMES_LISTED = 5, 8
 _MEANINGS = {
@@ -85,11 +86,7 @@ class Marking(Printable):
         return Symbol(self._problem.shown(mark.name))
 
     def _listed(self, marks: Sequence[Mark]) -> list[str]:
-        names = [word for mark in marks[:_NAMES_LISTED] for word in (", ", self._symbol(mark))]
-        return [
-            *names[1:],
-            f" and {len(marks) - _NAMES_LISTED} more" * (len(marks) > _NAMES_LISTED),
-        ]
+        return first_few([self._symbol(mark) for mark in marks], _NAMES_LISTED)
 
     def _row(self, mark: Mark) -> list[str]:
         verdict = mark.verdict + (f": {', '.join(mark.mistakes)}" if mark.mistakes else "")

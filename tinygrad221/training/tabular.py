@@ -13,6 +13,7 @@ from tinygrad221.conventions import OUTPUT_FOR
 from tinygrad221.errors import InputError
 from tinygrad221.nn import MLP
 from tinygrad221.optim import SGD, Adam, Optimizer
+from tinygrad221.text.phrases import first_few
 from tinygrad221.text.tables import CsvFile, to_csv
 from tinygrad221.training.cells import Cells
 from tinygrad221.training.datasets import Dataset
@@ -152,7 +153,7 @@ def summary(outcome: Outcome) -> str:
 
 
 def _listed(names: list[str], most: int = 10) -> str:
-    return ", ".join(names[:most]) + (f" and {len(names) - most} more" if names[most:] else "")
+    return "".join(first_few(names, most))
 
 
 def _printable(text: str) -> str:

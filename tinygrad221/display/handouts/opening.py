@@ -5,6 +5,7 @@ from decimal import Decimal
 
 from tinygrad221.documents.blocks import Block, Bullets, Numeral, Paragraph, Symbol, Table, Words
 from tinygrad221.text.numerals import show_given
+from tinygrad221.text.phrases import counted
 from tinygrad221.textbook.names import Name
 from tinygrad221.textbook.problems import Problem
 from tinygrad221.textbook.problems.networks import Network
@@ -19,10 +20,6 @@ _LOSSES = {
     "output": "the output itself",
 }
 _SAMPLES_LISTED = 20
-
-
-def counted(count: int, one: str, many: str = "") -> str:
-    return f"{count:,} {one if count == 1 else many or one + 's'}"
 
 
 def opening(problem: Problem, digits: int, *, question: bool = False) -> Iterator[Block]:

@@ -8,6 +8,7 @@ from tinygrad221.conventions import Cell
 from tinygrad221.display.handouts.numbers import Numbers
 from tinygrad221.documents.blocks import Numeral, Words
 from tinygrad221.text.numerals import show
+from tinygrad221.text.phrases import first_few
 from tinygrad221.textbook.formulas.decimals import calculate
 from tinygrad221.textbook.names import Name
 from tinygrad221.textbook.witness import Plan
@@ -39,8 +40,7 @@ def remarks(plan: Plan, numbers: Numbers) -> Iterator[Words]:
 
 
 def _listed(cells: Sequence[Cell]) -> str:
-    names = [cell.unit.name for cell in cells]
-    return ", ".join(names[:5]) + f" and {len(names) - 5} more" * (len(names) > 5)
+    return "".join(first_few([cell.unit.name for cell in cells], 5))
 
 
 def _stuck_neurons(plan: Plan, numbers: Numbers) -> Iterator[Words]:

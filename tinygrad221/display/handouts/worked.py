@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator, Sequence
 
 from tinygrad221.display.handouts.numbers import Numbers
-from tinygrad221.display.handouts.opening import counted, opening
+from tinygrad221.display.handouts.opening import opening
 from tinygrad221.display.handouts.remarks import remarks
 from tinygrad221.documents import Printable
 from tinygrad221.documents.blocks import (
@@ -19,6 +19,7 @@ from tinygrad221.documents.blocks import (
 )
 from tinygrad221.errors import InputError
 from tinygrad221.text.numerals import show
+from tinygrad221.text.phrases import counted, first_few
 from tinygrad221.textbook.formulas.expressions import Call
 from tinygrad221.textbook.names import Name
 from tinygrad221.textbook.problems.problem import MAX_DECIMALS
@@ -161,10 +162,8 @@ def _unchecked(working: Working, step: int) -> Paragraph:
     lines = working.plan.phases("forward", "backward", "gradient")
     values = evaluate(lines, working.summaries[step - 1].givens)
     names = [line.name for line in lines if not math.isfinite(values[line.name])]
-    words: list[str] = ["No finite value comes out for "]
-    for name in names[:_NAMED]:
-        words += Symbol(working.problem.shown(name)), ", "
-    words[-1] = f" and {len(names) - _NAMED} more" * (len(names) > _NAMED)
+    symbols = [Symbol(working.problem.shown(name)) for name in names]
+    words = ["No finite value comes out for ", *first_few(symbols, _NAMED)]
     words.append(
         f" in step {step}"
         * (len(working.summaries) > 1)

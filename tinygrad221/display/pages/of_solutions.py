@@ -6,7 +6,6 @@ from dataclasses import replace
 from itertools import groupby, islice
 
 from tinygrad221.display.handouts import worked
-from tinygrad221.display.handouts.opening import counted
 from tinygrad221.display.pages import markup
 from tinygrad221.display.pages.assembly import Step, assemble
 from tinygrad221.display.pages.chain_rule import LineTables
@@ -18,6 +17,7 @@ from tinygrad221.display.pictures.rendering import Picture, Tag
 from tinygrad221.display.pictures.style import Options
 from tinygrad221.documents.blocks import Block, Equation, Equations, Heading
 from tinygrad221.errors import InputError
+from tinygrad221.text.phrases import counted
 from tinygrad221.textbook.formulas.printing import FLAT_LATEX, LATEX, PLAIN
 from tinygrad221.textbook.witness import Line
 from tinygrad221.workings.steps import Working

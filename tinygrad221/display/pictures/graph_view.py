@@ -6,7 +6,6 @@ from itertools import pairwise
 
 import graphviz
 
-from tinygrad221.display.handouts.opening import counted
 from tinygrad221.display.pictures import lettering, style
 from tinygrad221.display.pictures.folding import Folding
 from tinygrad221.display.pictures.lettering import size_of, symbol, text
@@ -16,6 +15,7 @@ from tinygrad221.display.pictures.style import KINDS, Options, Row, Scale, soft
 from tinygrad221.engine import Value
 from tinygrad221.maths import Number
 from tinygrad221.recording import graph
+from tinygrad221.text.phrases import counted
 from tinygrad221.textbook.witness.model import ACTIVATION_FUNCTIONS
 
 _MOST_OPERANDS = 3  # spelt out in a card

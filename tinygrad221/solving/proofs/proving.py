@@ -8,7 +8,6 @@ from typing import Any, NamedTuple
 
 from sympy import Add, Symbol
 
-from tinygrad221.display.handouts.opening import counted
 from tinygrad221.documents import Printable
 from tinygrad221.documents.blocks import Block, Equation, Equations, Heading, Paragraph
 from tinygrad221.engine import Value
@@ -16,6 +15,7 @@ from tinygrad221.errors import InputError
 from tinygrad221.solving.proofs.algebra import Algebra
 from tinygrad221.solving.proofs.symbolic import SYMBOLIC
 from tinygrad221.text.files import PathLike
+from tinygrad221.text.phrases import counted
 from tinygrad221.textbook.formulas.calculus import partials
 from tinygrad221.textbook.formulas.expressions import Call, Expression
 from tinygrad221.textbook.problems import Problem, as_problem

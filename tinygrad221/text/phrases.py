@@ -1,0 +1,13 @@
+"""Counts and lists, as a sentence says them."""
+
+from collections.abc import Sequence
+
+
+def counted(count: int, one: str, many: str = "") -> str:
+    return f"{count:,} {one if count == 1 else many or one + 's'}"
+
+
+def first_few(names: Sequence[str], most: int) -> list[str]:
+    """`a, b and 3 more`, in pieces, so that a name can still be set as a symbol."""
+    pieces = [piece for name in names[:most] for piece in (", ", name)]
+    return [*pieces[1:], f" and {len(names) - most} more" * (len(names) > most)]
