@@ -1,6 +1,7 @@
 // Shows and hides what Python wrote. No number is computed here.
 "use strict";
 
+/** @type {(selector: string) => any[]} */
 const all = (selector) => [...document.querySelectorAll(selector)];
 const [back, next, slider, place, quiz] = all("#back, #next, #slider, #place, #quiz");
 const steps = all("main > ol > li");
@@ -32,6 +33,7 @@ function show() {
   steps[current].scrollIntoView({ block: "nearest" });
 }
 
+/** @param {any} picture @param {boolean} hidden */
 function showPicture(picture, hidden) {
   for (const other of pictures) other.classList.toggle("away", other !== picture);
   for (const part of picture.querySelectorAll("[data-lit]")) {
@@ -54,6 +56,7 @@ function showPicture(picture, hidden) {
   );
 }
 
+/** @param {number} step */
 function go(step) {
   const target = Math.max(0, Math.min(last, step));
   if (target !== current) [current, asked] = [target, false];
@@ -66,6 +69,7 @@ function forward() {
   show();
 }
 
+/** @type {Record<string, () => void>} */
 const keys = {
   ArrowRight: forward,
   " ": forward,
@@ -77,7 +81,8 @@ const keys = {
 };
 
 document.addEventListener("keydown", (event) => {
-  const pressesControl = event.key === " " && event.target.matches("button, #quiz");
+  const target = /** @type {Element} */ (event.target);
+  const pressesControl = event.key === " " && target.matches("button, #quiz");
   if (!keys[event.key] || pressesControl || event.altKey || event.ctrlKey || event.metaKey) return;
   event.preventDefault();
   keys[event.key]();
