@@ -15,10 +15,12 @@ def bare_machine(tmp_path, monkeypatch):
 
 
 def test_dot_is_written_with_every_option(tmp_path):
-    options = "--set x2=0.2 --digits 2 --direction TB --expanded --no-legend"
+    options = "--set x2=0.2 --digits 2 --direction TB --expanded --no-legend --blank"
     assert main(["draw", "mazur", "-o", "g.dot", *options.split()]) == 0
     problem = Problem.load("mazur").with_values(x2=0.2)
-    expected = draw(problem, digits=2, direction="TB", expanded=True, legend=False).source
+    expected = draw(
+        problem, digits=2, direction="TB", expanded=True, legend=False, blank=True
+    ).source
     assert (tmp_path / "g.dot").read_text(encoding="utf-8") == expected
     assert "rankdir=TB" in expected and "Mazur" not in expected
 

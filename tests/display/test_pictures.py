@@ -1,6 +1,7 @@
 """What a picture says, read from its DOT. Those that need a layout are in programs/."""
 
 import html
+import json
 import math
 import random
 import re
@@ -248,6 +249,7 @@ def test_a_long_chain_folds_by_depth_and_keeps_its_ends():
     ("subject", "options", "message"),
     [
         ("two-two-one", {"path": "graph.jpg"}, "end it in .svg"),
+        ("two-two-one", {"path": "g.html", "blank": True}, "holds every result"),
         ("two-two-one", {"view": "net"}, "choose from graph, network"),
         ("two-two-one", {"direction": "up"}, "choose from LR, TB"),
         ("two-two-one", {"digits": -1}, "from 0 to 30"),
@@ -295,3 +297,61 @@ def test_the_first_node_that_is_not_finite_is_marked():
     y.backward()
     assert marked(y) == ["inner"]
     assert marked(x.exp() + Value(float("inf"), label="far") * 0) == ["far"]
+
+
+def views_of(problem):
+    graphs = [{}, {"expanded": True}, {"fold": "depth"}]
+    return graphs + [{"view": "network"}, {"fold": "neuron"}] * bool(problem.network)
+
+
+@pytest.mark.parametrize("example", example_names())
+def test_a_blank_figure_depends_on_no_result(example):
+    """Other givens change every result. Then only the givens' own numerals may differ."""
+    problem = Problem.load(example)
+    givens = problem.written.givens
+    problems = [
+        problem.with_values({name: f"0.{k + 1}{mark}" for k, name in enumerate(givens)})
+        for mark in ("171", "939")
+    ]
+    if example == "softmax":  # its targets must sum to 1
+        problems = [x.with_values(y1="0.5", y2="0.5") for x in problems]
+    for options in views_of(problem):
+        for blank in (True, False):
+            one, other = (draw(x, blank=blank, **options).source for x in problems)
+            assert (re.sub(r"(0\.\d+)171\b", r"\g<1>939", one) == other) == blank, options
+
+
+def test_a_blank_figure_has_every_given():
+    found = named(draw("two-two-one", view="network", blank=True))
+    assert found["wx2h1"] == ["wx2h1 = -0.1"] and found["y"] == ["y = 1"]
+    assert found["o"] == ["o", "z = ?", "ŷ = ?"] and found["loss"] == ["loss", "L = ?"]
+    picture = draw(Problem(formula=["c = 2*3", "y = c*x"], at={"x": 4}), blank=True)
+    assert named(picture) == {"c": ["c = ?"], "x": ["x = 4"], "y": ["y = c × x", "?"]}
+    assert arrows(picture) == [("c", "y"), ("x", "y")]
+
+
+def test_a_blank_figure_keeps_back_the_weights_of_a_later_step():
+    for view in ("graph", "network"):
+        assert named(draw("momentum", view=view, blank=True, step=2))["bo"] == ["bo = ?"]
+        assert named(draw(solve("momentum", step=2), view=view, blank=True))["bo"] == ["bo = 0.1"]
+
+
+def test_a_blank_value_or_mlp_has_no_gradient():
+    net = MLP.from_weights([[[2.0]]], activation="relu", output="linear")
+    y = (net([0.0]) + 7).sqrt()
+    y.backward()
+    assert named(draw(net, blank=True))["vx1o"] == ["vx1o = 2"]
+    assert "grad" not in draw(y, blank=True).source and "2.64" not in draw(y, blank=True).source
+
+
+def test_a_softmax_and_its_loss_are_drawn_as_a_book_does():
+    picture = draw("softmax", digits=6)
+    expected = json.loads((EXAMPLES / "softmax.exact.json").read_bytes())["steps"][0]
+    found = named(picture)
+    assert found["ŷ1"][0] == "ŷ1 = exp(zo1) / (exp(zo1) + exp(zo2))"
+    assert found["L"][0] == "L = -(y1 × ln(ŷ1) + y2 × ln(ŷ2))"
+    assert not [name for name in found if name.startswith("u")]
+    p = expected["y_hat1"]
+    slopes = {(a, b): float(slope) for a, b, slope in arrows(picture)}
+    assert slopes["zo1", "ŷ1"] == -slopes["zo2", "ŷ1"] == pytest.approx(p * (1 - p), abs=1e-4)
+    assert slopes["ŷ1", "L"] == number(found["ŷ1"][-1]) == pytest.approx(-1 / p, abs=1e-3)

@@ -31,6 +31,10 @@ def draw(
     step: Annotated[int, Parameter(help="The training step to draw.")] = 1,
     sample: Annotated[int, Parameter(help="The sample of a batch, in the network view.")] = 1,
     legend: Annotated[bool, Parameter(help="The title and the key, under the picture.")] = True,
+    blank: Annotated[
+        bool,
+        Parameter(negative=(), help="The question's figure: the given numbers, and no result."),
+    ] = False,
     timeout: Annotated[float, Parameter(help="Seconds allowed for the layout.")] = TIMEOUT,
 ) -> None:
     """Draw the computation graph or the network.
@@ -48,5 +52,6 @@ def draw(
         step=step,
         sample=sample,
         legend=legend,
+        blank=blank,
         timeout=timeout,
     )

@@ -37,6 +37,7 @@ def draw(
     step: int | None = None,
     sample: int = 1,
     legend: bool = True,
+    blank: bool = False,
     timeout: float = TIMEOUT,
 ) -> Picture:
     """Draw a `Value`, an `MLP`, a problem or a solution, and write it to `path` if there is one.
@@ -45,6 +46,7 @@ def draw(
     `view` is the graph, except for an `MLP`. `direction` is left to right, or top to bottom.
     `expanded` gives each multiplication and addition of a problem's weighted sums a node.
     `fold` says how to put a large graph in boxes. `step` and `sample` choose within a problem.
+    `blank` gives the question's figure: the given numbers, and no result.
     """
     suffix = None if path is None else Path(path).suffix.lower()
     if suffix not in (None, *_SUFFIXES):
@@ -58,7 +60,11 @@ def draw(
     require_digits(digits)
     if not 0 < timeout <= 86_400:
         raise InputError(f"timeout must be above 0 and at most 86,400 seconds, not {timeout}.")
-    options = Options(digits, direction, legend)
+    if blank and suffix == ".html":
+        raise InputError(
+            "The stepping page holds every result. Write a blank figure as .svg or .pdf."
+        )
+    options = Options(digits, direction, legend, blank)
 
     if isinstance(subject, Value):
         if view == "network":
@@ -70,7 +76,8 @@ def draw(
         picture = subjects.network_of_model(subject, options)
     else:
         subject = _solved(subject)
-        step = (subject.step or 1) if step is None else step
+        if step is None:
+            step = 1 if blank else subject.step or 1
         if view == "network":
             picture = subjects.network_of_problem(subject.working, step, sample, options)
         else:

@@ -32,6 +32,12 @@ def figures_of(working: Working, step: int) -> Figures:
     return Figures(values, gradients, updated, problem.shown, title, note)
 
 
+def only_given(figures: Figures) -> Figures:
+    """Every result is not yet computed, so that nothing drawn from these can depend on one."""
+    values = {name: x if isinstance(x, Given) else None for name, x in figures.values.items()}
+    return Figures(values, {}, shown=figures.shown, title=figures.title)
+
+
 def after_update(figures: Figures) -> Figures:
     """The forward pass with the new parameters, which has no gradients."""
 

@@ -18,7 +18,8 @@ from tinygrad221.recording import graph
 from tinygrad221.text.phrases import counted
 from tinygrad221.textbook.witness.model import ACTIVATION_FUNCTIONS
 
-_MOST_OPERANDS = 3  # spelt out in a card
+_MOST_SPELT = 4  # operands, in a card's formula
+_MOST_OPERANDS = 3  # constants or folded nodes, each with an edge of its own
 _MOST_KINDS = 4  # of operation, listed in a box
 _NOUNS = {
     "+": "addition", "-": "subtraction", "*": "multiplication", "/": "division",
@@ -40,7 +41,8 @@ class _GraphView:
         # Names may repeat, and Graphviz reads a colon in one as a port.
         self.ids = {item: f"n{k}" for k, item in enumerate([*self.open, *self.members])}
         self.names = {recording.key(node): recording.name(node) for node in self.open}
-        self.gradients = {x: recording.gradient(x) for x in self.open if recording.has_gradients}
+        self.has_gradients = recording.has_gradients and not options.blank
+        self.gradients = {x: recording.gradient(x) for x in self.open if self.has_gradients}
         # The root's gradient is 1 by definition, and would make all others pale.
         self.scale = Scale(g for x, g in self.gradients.items() if x is not recording.roots[0])
         self.columns = Counter(recording.depths[node] for node in self.open if node._op)
@@ -48,14 +50,15 @@ class _GraphView:
         is_batch = any("[" in self.names[recording.key(x)] for x in self.open if x._op)
         self.units = {} if is_batch or self.boxes else recording.units
         self.kinds: set[str] = set()
-        self.faulty = recording.fault.node if recording.fault else None
-        self.picture = style.blank(options)
+        self.fault = None if options.blank else recording.fault
+        self.faulty = self.fault.node if self.fault else None
+        self.picture = style.canvas(options)
         self.drawn_edges = 0
         self._nodes()
         self._edges()
         # Edges beyond those of a tree have to cross, which takes room between the columns.
         crossing = min(max(self.drawn_edges - len(self.ids) - 1, 0), 7)
-        gap = 0.2 + (0.2 if self.boxes else 0.1) * crossing
+        gap = (0.5 if options.blank else 0.2) + (0.2 if self.boxes else 0.1) * crossing
         self.picture.attr(rankdir=options.direction, nodesep="0.18", ranksep=f"{gap:.2f}")
         if self.units:
             self._align_neurons()
@@ -63,6 +66,10 @@ class _GraphView:
 
     def _number(self, number: Number | None) -> str:
         return lettering.numeral(number, self.options.digits)
+
+    def _value(self, node: Value) -> str:
+        is_withheld = self.options.blank and not self.recording.is_given(node)
+        return self._number(None if is_withheld else self.recording.value(node))
 
     def _nodes(self) -> None:
         groups: dict[str, list[Value]] = {}
@@ -103,7 +110,7 @@ class _GraphView:
 
     def _card(self, node: Value) -> str:
         recording, key = self.recording, self.recording.key(node)
-        name, value = symbol(recording.name(node)), self._number(recording.value(node))
+        name, value = symbol(recording.name(node)), self._value(node)
         if graph.operands(node):
             kind = "result" if node in recording.roots else "operation"
             rows = [Row(f"{name} = {self._formula(node)}"), Row(value, tag=("value", key))]
@@ -117,7 +124,7 @@ class _GraphView:
         return self._as("not finite" if node is self.faulty else kind, rows)
 
     def _formula(self, node: Value) -> str:
-        if node._op == "dot" or len(graph.operands(node)) > _MOST_OPERANDS:
+        if node._op == "dot" or len(graph.operands(node)) > _MOST_SPELT:
             return text(_NOUNS.get(node._op, node._op) or "f")
         self.names |= {self.recording.key(x): self.recording.name(x) for x in graph.inputs(node)}
         return lettering.formula(
@@ -130,8 +137,7 @@ class _GraphView:
         operations = [node for node in nodes if graph.inputs(node)]
         if len(operations) <= 2:  # a neuron with one sample has room for its z and activation
             for node in operations:
-                value = self._number(self.recording.value(node))
-                yield f"{symbol(self.recording.name(node))} = {value}"
+                yield f"{symbol(self.recording.name(node))} = {self._value(node)}"
         else:
             kinds = Counter(node._op for node in operations)
             for name, count in kinds.most_common(_MOST_KINDS):
@@ -141,7 +147,7 @@ class _GraphView:
         if leaves:
             marked = self.recording.is_parameter(leaves[0])
             yield counted(len(leaves), "parameter" if marked else "given value")
-        if leaves and self.recording.has_gradients:
+        if leaves and self.has_gradients:
             gradients = map(self.recording.gradient, leaves)
             numbers: list[Number] = [x for x in gradients if size_of(x) is not None]
             if len(numbers) == len(leaves):
@@ -170,7 +176,8 @@ class _GraphView:
 
     def _edge(self, source: Value, node: Value, slope: Number) -> None:
         ends = self.recording.key(source), self.recording.key(node)
-        rows = [Row(self._number(slope), tag=("slope", *ends), size=12, colour=style.SOFT)]
+        row = Row(self._number(slope), tag=("slope", *ends), size=12, colour=style.SOFT)
+        rows = [] if self.options.blank else [row]
         if source in self.boxes:  # the formula names it, and no card does
             rows.insert(0, Row(symbol(self.recording.name(source))))
         self.drawn_edges += 1
@@ -178,7 +185,7 @@ class _GraphView:
         self.picture.edge(
             self.ids[self.boxes.get(source, source)],
             self.ids[node],
-            style.card(self.picture, rows, border="0", cellpadding="1"),
+            style.card(self.picture, rows, border="0", cellpadding="1") if rows else None,
             weight="1" if enters_neuron else "8" if source._op else "2",  # heavy is straight
             **self.picture.tag(("edge", *ends)),
         )
@@ -211,8 +218,8 @@ class _GraphView:
         self.picture.attr(remincross="false")  # a second pass would shuffle the weights
 
     def _caption(self, folded: str) -> None:
-        samples, notes = [], [folded, self.recording.note]
-        if fault := self.recording.fault:
+        samples, notes = [], [folded, "" if self.options.blank else self.recording.note]
+        if fault := self.fault:
             name = self.recording.name(fault.node)
             notes.insert(
                 0, f"In the red frame, the {fault.kind} of {name} is the first that is not finite."
@@ -223,7 +230,7 @@ class _GraphView:
             kinds = (kind for kind in KINDS if kind in self.kinds)
             samples = [style.Sample(words.get(kind, kind), KINDS[kind]) for kind in kinds]
             side = "Above" if self.options.direction == "LR" else "To the right of"
-            notes.append(f"{side} each edge: the local derivative.")
+            notes += [f"{side} each edge: the local derivative."] * (not self.options.blank)
             if any(size_of(g) for x, g in self.gradients.items() if x is not root):
                 samples += style.gradient_samples("grad")
                 notes.append("The deeper the colour, the larger the gradient.")

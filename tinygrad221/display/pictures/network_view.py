@@ -60,7 +60,7 @@ class _NetworkView:
         self.lines = figures.gradients if self.has_gradients or self.labelled else figures.values
         self.line_scale = Scale(map(self.lines.get, self.parameters))
         self._measure()
-        self.picture = style.blank(options)
+        self.picture = style.canvas(options)
         self.picture.attr(layout="nop2", outputorder="edgesfirst", splines="line")
         self._draw()
         self._caption()

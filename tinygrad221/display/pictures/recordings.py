@@ -1,18 +1,21 @@
 """A recorded graph as a picture reads it: every node with a name, a value and a gradient."""
 
 import itertools
-from collections.abc import Callable, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
 from decimal import Decimal
 from functools import cached_property
 
 from tinygrad221.derivatives import sweeps
 from tinygrad221.derivatives.faults import Fault, first_non_finite
 from tinygrad221.display.pictures.figures import Figures
-from tinygrad221.display.pictures.lettering import digits_of, printable
+from tinygrad221.display.pictures.lettering import Given, digits_of, printable
 from tinygrad221.display.pictures.neurons import Neurons, neurons_of_mlp, neurons_of_problem
-from tinygrad221.engine import Value
+from tinygrad221.engine import Operation, Value, link
 from tinygrad221.maths import Gate, Number, is_finite
 from tinygrad221.recording import graph
+from tinygrad221.textbook.formulas.calculus import partials
+from tinygrad221.textbook.formulas.decimals import CONTEXT, calculate
 from tinygrad221.textbook.formulas.expressions import (
     Call,
     Constant,
@@ -24,10 +27,12 @@ from tinygrad221.textbook.formulas.expressions import (
     Ref,
     Sum,
 )
-from tinygrad221.textbook.witness import Plan
+from tinygrad221.textbook.witness import Line, Plan
 from tinygrad221.workings import graphs
 
 _CONSTANT_DIGITS = 6
+# The engine reaches these by a shift and a log-sum-exp, which keep its floats exact.
+_ONE_NODE = ("softmax", "cross-entropy", "binary-cross-entropy")
 
 
 class Recording:
@@ -66,6 +71,9 @@ class Recording:
 
     def is_parameter(self, node: Value) -> bool:
         return hasattr(node, "_unit")
+
+    def is_given(self, node: Value) -> bool:
+        return not graph.operands(node)
 
     def gradient(self, node: Value) -> Number | None:
         """None if not yet computed. Before `backward`, a leaf can only hold an older graph's."""
@@ -137,7 +145,22 @@ class ProblemRecording(Recording):
         self.title, self.note, self.shown = figures.title, figures.note, figures.shown
         self.has_gradients = bool(figures.gradients)
         self._parameters = set(plan.model.start if plan.model.layers else plan.updated)
+        self._formulas: dict[Value, Expression] = {}
+        for line in plan.model.forward:
+            if line.whole and line.whole.operation in _ONE_NODE:
+                self._as_one_node(named[line.name], line.whole.operation, line)
         super().__init__([named[name] for name in results])
+
+    def _as_one_node(self, node: Value, operation: str, line: Line) -> None:
+        """As a book draws it: straight from the quantities that its line reads."""
+        self._formulas[node] = formula = line.formula_for(self.figures.values)
+        slopes = _slopes(formula, self.figures.values)
+        numbers = list(map(float, slopes.values()))
+        node._operation = Operation(operation, lambda *_: (node.data, *numbers))
+        link(node, [self._named[name] for name in slopes], numbers)
+
+    def expression(self, node: Value) -> Expression:
+        return self._formulas.get(node) or super().expression(node)
 
     def _neurons(self) -> Neurons:
         return neurons_of_problem(self.plan.model, self._named, self.nodes)
@@ -154,15 +177,34 @@ class ProblemRecording(Recording):
     def is_parameter(self, node: Value) -> bool:
         return node.label in self._parameters
 
+    def is_given(self, node: Value) -> bool:
+        return isinstance(self.value(node), Given)
+
     def gradient(self, node: Value) -> Number | None:
         line = self.plan.derivatives.get(node.label)
-        if line is None or line.name.sample:  # a sample's line is a derivative of its own loss
+        if line is None:
             return _inexact(self.true_gradients[node])
         number = self.figures.values[line.name]
+        if line.name.sample:  # a sample's line is a derivative of its own loss
+            number = CONTEXT.divide(number, self.plan.model.averaged)
         return number if self.plan.sign_of(line) > 0 else number.copy_negate()
 
     def _constant(self, number: Number) -> Expression:
         return super()._constant(_inexact(number))
+
+
+def _slopes(formula: Expression, values: Mapping[str, Decimal]) -> dict[str, Decimal]:
+    """The derivative toward each name that `formula` reads."""
+    found: dict[str, Decimal] = defaultdict(Decimal)
+
+    def send(node: Expression, upstream: Decimal) -> None:
+        if isinstance(node, Ref):
+            found[node.name] = CONTEXT.add(found[node.name], upstream)
+        for part, slope in zip(node.parts, partials(node), strict=True):
+            send(part, CONTEXT.multiply(upstream, calculate(slope, values)))
+
+    send(formula, Decimal(1))
+    return found
 
 
 def _is_unreached(node: Value) -> bool:

@@ -34,6 +34,7 @@ class Options:
     digits: int = 4
     direction: str = "LR"
     legend: bool = True
+    blank: bool = False  # the question's figure: what is given, and no result
     for_page: bool = False
 
 
@@ -78,7 +79,7 @@ class Scale:
         }
 
 
-def blank(options: Options) -> Picture:
+def canvas(options: Options) -> Picture:
     """On its own white ground, so that a dark theme cannot swallow the ink."""
     font = {"fontname": FONT, "fontcolor": INK, "fontsize": "13"}
     picture = Picture(

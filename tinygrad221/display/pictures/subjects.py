@@ -1,7 +1,7 @@
 """From each thing that can be drawn to its picture."""
 
 from tinygrad221.display.pictures import folding
-from tinygrad221.display.pictures.figures import Figures, figures_of
+from tinygrad221.display.pictures.figures import Figures, figures_of, only_given
 from tinygrad221.display.pictures.folding import Fold
 from tinygrad221.display.pictures.graph_view import graph_picture
 from tinygrad221.display.pictures.network_view import network_picture
@@ -33,6 +33,7 @@ def network_of_problem(working: Working, step: int, sample: int, options: Option
     if not 1 <= sample <= len(plan.samples):
         raise InputError(f"There is no sample {sample}: a step has {len(plan.samples)}.")
     figures = figures_of(working, step)
+    figures = only_given(figures) if options.blank else figures
     return network_picture(plan.model.layers, figures, options, plan.samples[sample - 1])
 
 
@@ -42,4 +43,6 @@ def network_of_model(net: MLP, options: Options) -> Picture:
     values = {name: parameter.data for name, parameter in parameters.items()}
     computed = any(p._reached is not None or p.grad != 0 for p in parameters.values())
     gradients = {name: p.grad if computed else None for name, p in parameters.items()}
-    return network_picture(cells_of(net), Figures(values, gradients), options)
+    return network_picture(
+        cells_of(net), Figures(values, {} if options.blank else gradients), options
+    )
