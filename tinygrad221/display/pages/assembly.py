@@ -20,6 +20,7 @@ class Step:
     picture: int = 0  # the one to show
     lights: list[Tag] = field(default_factory=list)
     reveals: list[Tag] = field(default_factory=list)  # the numbers that it works out
+    name: str = ""  # of its line, if it is one. The workbench asks for it
 
 
 def assemble(title: str, steps: Sequence[Step], pictures: Sequence[Picture]) -> str:
@@ -37,7 +38,7 @@ def assemble(title: str, steps: Sequence[Step], pictures: Sequence[Picture]) -> 
         style=style,
         script=script,
         tabs="".join(tabs),
-        pictures="\n".join(_inline(picture, k, steps) for k, picture in enumerate(pictures)),
+        pictures="\n".join(inline(picture, k, steps) for k, picture in enumerate(pictures)),
         steps="\n".join(map(_item, steps)),
     )
 
@@ -47,7 +48,7 @@ def _item(step: Step) -> str:
     return f'<li data-picture="{step.picture}">{heading}<div class="step">{step.html}</div></li>'
 
 
-def _inline(picture: Picture, place: int, steps: Sequence[Step]) -> str:
+def inline(picture: Picture, place: int, steps: Sequence[Step]) -> str:
     """The SVG, in which each part says at which steps it is lit, and from which it is known."""
     lit: dict[str, dict[int, None]] = {}
     known: dict[str, int] = {}

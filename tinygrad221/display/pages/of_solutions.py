@@ -29,11 +29,18 @@ LINES_A_LAYER = 8  # in a longer section
 
 def solution_page(working: Working, digits: int, step: int) -> str:
     """One training step: forward, backward and through the update."""
+    return assemble(*solution_steps(working, digits, step))
+
+
+def solution_steps(
+    working: Working, digits: int, step: int
+) -> tuple[str, list[Step], list[Picture]]:
+    """The title, steps and pictures of the page, which the workbench shows too."""
     page = _SolutionPage(working, digits, step)
     title, *blocks = worked.document(working, digits, step)
     assert isinstance(title, Heading)
     steps = list(page.steps(blocks))
-    return assemble(title.text, steps, page.pictures)
+    return title.text, steps, page.pictures
 
 
 class _SolutionPage:
@@ -112,7 +119,7 @@ class _SolutionPage:
         line = self.lines[equation.name]
         if line.name.sample or line.phase != "after" or self.samples == [0]:
             self.showing = self._picture(line.name.sample or self.samples[0], line.phase == "after")
-        step = Step(_written(equation), "", self.showing, [], [_result(line)])
+        step = Step(written(equation), "", self.showing, [], [_result(line)], line.name)
         routes = self._routes[self.showing]
         if line.phase == "update":
             step.lights.append(("node", line.about))
@@ -125,7 +132,7 @@ class _SolutionPage:
         return step
 
 
-def _written(equation: Equation) -> str:
+def written(equation: Equation) -> str:
     equation = replace(equation, shares=())  # the table of the chain rule has them
     long = max(map(len, equation.stages(PLAIN, str))) > markup.ROW_LENGTH
     stages = equation.stages(FLAT_LATEX if long else LATEX, markup.symbol)

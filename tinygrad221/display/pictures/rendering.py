@@ -4,8 +4,9 @@ import re
 import shutil
 import subprocess
 import sys
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 import graphviz
 
@@ -28,6 +29,8 @@ class Picture(graphviz.Digraph):  # type: ignore[misc]
 
     timeout = TIMEOUT
     tags: dict[Tag, list[str]] | None = None  # for a page: the SVG ids of the parts
+    # From DOT to SVG, in a process that has a Graphviz of its own, as the workbench's have.
+    to_svg: ClassVar[Callable[[str], str] | None] = None
     _parts = 0
 
     def tag(self, *tags: Tag) -> dict[str, str]:
@@ -59,7 +62,10 @@ class Picture(graphviz.Digraph):  # type: ignore[misc]
         device = ":".join(filter(None, [format, renderer, formatter]))
         # In an SVG a resolution only scales the drawing past its frame, which crops it.
         options = [f"-Gdpi={_PNG_DPI}"] if format == "png" and "dpi" not in self.graph_attr else []
-        output = _run([f"-K{engine or self.engine}", f"-T{device}", *options], self)
+        if Picture.to_svg and device == "svg":
+            output = Picture.to_svg(self.source).encode()
+        else:
+            output = _run([f"-K{engine or self.engine}", f"-T{device}", *options], self)
         if format == "svg":
             output = _with_joined_lines(output.decode()).encode()
         return output.decode(encoding) if encoding else output

@@ -25,7 +25,7 @@ class Keys:
         self.keys: dict[str, Any] = {}
         self.misspelt: set[str] = set()
         for written, value in keys.items():
-            key = re.sub(r"[\s-]+", "_", str(written).strip().lower())
+            key = plain_key(written)
             if key in self.keys:
                 self.complain(key, "is given twice.")
             elif key not in known:
@@ -57,6 +57,10 @@ class Keys:
         if key not in self:
             self.complain(key, f"is missing. Expected {expected}.")
         return self.get(key, reader)
+
+
+def plain_key(written: Any) -> str:
+    return re.sub(r"[\s-]+", "_", str(written).strip().lower())
 
 
 def unexpected(expected: str, found: Any) -> InputError:

@@ -39,6 +39,11 @@ def read_keys(source: PathLike) -> dict[str, Any]:
     """The keys of a file or, where there is none of that name, of a built-in example."""
     is_name = re.fullmatch(r"[\w-]{1,100}", str(source)) and not Path(source).is_file()
     text = example_text(str(source)) if is_name else read_text(source, MAX_CHARACTERS)
+    return parse_keys(text, source)
+
+
+def parse_keys(text: str, source: PathLike) -> dict[str, Any]:
+    """`source` is only what messages call the text."""
     if re.search(r"(?:\.[\w\"' -]+){100}\s*[=\]]", text):  # tomllib is quadratic in a key's depth
         raise InputError(f"{source} nests its keys too deeply.")
     try:
