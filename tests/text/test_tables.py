@@ -31,6 +31,24 @@ def test_decimal_commas_do_not_split_cells():
     assert table.rows == [("0,5", "1,5"), ("2,25", "3,5"), ("4,5", "0,1")]
 
 
+@pytest.mark.parametrize(
+    ("text", "header", "last"),
+    [
+        ("Größe, cm;Gewicht, kg\n1,5;2,5\n", ("Größe, cm", "Gewicht, kg"), ("1,5", "2,5")),
+        ("Größe,cm;Gewicht,kg\n170,5;62\n", ("Größe,cm", "Gewicht,kg"), ("170,5", "62")),
+        ("Marks, week 2\nSaved, today\nx;y\n0,5;1\n", ("x", "y"), ("0,5", "1")),
+        ("Marks; week 2\nx,y\n0.5,1\n", ("x", "y"), ("0.5", "1")),
+        ("x,tags\n1,a;b\n2,c;d\n", ("x", "tags"), ("2", "c;d")),
+        ('x,note\n1,"a; b; c"\n2,"c; d; e"\n', ("x", "note"), ("2", "c; d; e")),
+        ("x,|y|\n1,2\n", ("x", "|y|"), ("1", "2")),
+        ("name, first\tx\nLi, Bo\t1,5\n", ("name, first", "x"), ("Li, Bo", "1,5")),
+    ],
+)
+def test_a_separator_inside_cells_is_not_the_tables(text, header, last):
+    table = parse_table(text, "t")
+    assert (table.header, table.rows[-1]) == (header, last)
+
+
 def test_short_rows_are_padded_and_quoted_line_breaks_are_counted():
     table = parse_table('name,x,y\n"two\nlines",1\nBo\nCy,2,3\n', "t")
     assert table.rows == [("two\nlines", "1", ""), ("Bo", "", ""), ("Cy", "2", "3")]

@@ -5,19 +5,19 @@ import io
 import itertools
 import re
 import statistics
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import TypeAlias
-
-import clevercsv
 
 from tinygrad221.errors import InputError
 from tinygrad221.text import files
 
 MAX_CHARACTERS = 100_000_000
-SEPARATORS = (",", ";", "\t", "|")
+SEPARATORS = "\t;|,"  # in a tie the comma comes last, since text and numbers hold commas too
 _SAMPLE_ROWS, _SAMPLE_CHARACTERS = 50, 20_000  # enough to see the layout of any table
 _NUMBER = re.compile(r"[+-]?(\d+([.,]\d*)?|[.,]\d+)(e[+-]?\d+)?", re.IGNORECASE)
+_SEPARATING = re.compile(r"[\t;|]|,(?! )")
 _FORMULA = re.compile(rf"\s*(?=[=+@-])(?!{_NUMBER.pattern}\Z)", re.IGNORECASE)
 
 Cells: TypeAlias = tuple[str, ...]
@@ -63,10 +63,21 @@ def parse_table(text: str, source: str) -> CsvFile:
 
 
 def _separator(text: str) -> str:
-    lines = [line for line in text[:_SAMPLE_CHARACTERS].splitlines() if line.strip()]
-    sample = "\n".join(lines[:_SAMPLE_ROWS]).replace("\0", "")  # clevercsv stops at a NUL
-    dialect = clevercsv.Detector().detect(sample, delimiters=SEPARATORS) if sample else None
-    return str(dialect.delimiter) if dialect and dialect.delimiter in SEPARATORS else ","
+    """The one that cuts the most rows well, and to one width."""
+    sample = [line for line in text[:_SAMPLE_CHARACTERS].splitlines() if line.strip()]
+
+    def merit(separator: str) -> int:
+        by_width = Counter[int]()
+        for row in csv.reader(sample[:_SAMPLE_ROWS], delimiter=separator, skipinitialspace=True):
+            words = [cell for cell in row if not _NUMBER.fullmatch(cell.strip())]
+            # A separator left in a word counts against the cut. A title can pass for a header, but
+            # not for a row with numbers.
+            worth = 1 if any(map(_SEPARATING.search, words)) else 2 if words == row else 4
+            by_width[len(row)] += worth * (len(row) > 1)
+        return max(by_width.values(), default=0)
+
+    best = max(SEPARATORS, key=merit)
+    return best if merit(best) else ","
 
 
 def _filled_rows(text: str, separator: str, source: str) -> tuple[list[Cells], list[int]]:

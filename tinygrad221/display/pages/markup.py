@@ -1,10 +1,9 @@
 """The blocks of a document, equations and the chain rule, as HTML with MathML."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from html import escape
-
-from math_core import LatexToMathML
 
 from tinygrad221.documents import notation
 from tinygrad221.documents.blocks import (
@@ -25,7 +24,15 @@ MOST_OPERANDS = 65  # spelt out in a formula: 32 weights, their inputs and a bia
 ROW_LENGTH = 44  # characters. A longer formula is set without fractions, which cannot wrap
 # Browsers leave gaps around brackets that stretch, so only a fraction gets those.
 _AROUND_NO_FRACTION = re.compile(r"\\left\(((?:(?!\\frac|\\left).)*?)\\right\)")
-_CONVERTER = LatexToMathML()
+
+try:
+    from math_core import LatexToMathML
+
+    _to_mathml: Callable[[str], str] = partial(
+        LatexToMathML().convert_with_local_state, displaystyle=False
+    )
+except ImportError:  # no wheel, as in a browser. This one is pure Python, but spaces less well
+    from latex2mathml.converter import convert as _to_mathml
 
 
 def literal(text: str) -> str:
@@ -34,9 +41,7 @@ def literal(text: str) -> str:
 
 
 def math(latex: str, tall: bool = False) -> str:
-    mathml = _CONVERTER.convert_with_local_state(
-        rf"\displaystyle {latex}" if tall else latex, displaystyle=False
-    )
+    mathml = _to_mathml(rf"\displaystyle {latex}" if tall else latex)
     return re.sub(
         r"(?<=<mtext>)hex([0-9a-f]*)", lambda x: escape(bytes.fromhex(x[1]).decode()), mathml
     )
