@@ -107,3 +107,14 @@ def test_a_missing_extra_is_named():
     )
     assert run.returncode == 2
     assert "[symbolic]" in run.stderr
+
+
+def test_a_browser_needs_no_native_package():
+    run = python(
+        "import sys; sys.modules.update(math_core=None, pygraphviz=None, numpy=None)\n"
+        "from tinygrad221 import check, draw, solve\n"
+        "from tinygrad221.display.pages import markup\n"
+        "from tinygrad221.text.tables import parse_table\n"
+        "print(markup.math(markup.derivative('L', markup.literal('a<b'))))"
+    )
+    assert "<mfrac>" in run.stdout and "<mtext>a&lt;b</mtext>" in run.stdout

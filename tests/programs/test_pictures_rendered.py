@@ -61,6 +61,42 @@ class TestEitherGraphviz:
         picture.render(outfile=tmp_path / "h.png", cleanup=True)
         assert sorted(path.name for path in tmp_path.iterdir()) == ["g.svg", "h.png"]
 
+    def test_render_can_be_told_not_to_overwrite(self, tmp_path):
+        (old := tmp_path / "g.svg").write_text("mine")
+        with pytest.raises(graphviz.FileExistsError):
+            draw(Value(1.0)).render(tmp_path / "g", format="svg", raise_if_result_exists=True)
+        assert old.read_text() == "mine"
+        with pytest.raises(ValueError, match="source file"):
+            draw(Value(1.0)).render(tmp_path / "h.svg", outfile=tmp_path / "h.svg")
+
+    def test_a_renderer_is_used(self, tmp_path):
+        written = draw(Value(1.0)).render(tmp_path / "g", format="svg", renderer="cairo")
+        assert Path(written).name == "g.cairo.svg"
+        assert "glyph" in Path(written).read_text()  # Cairo draws letters as outlines
+
+    def test_dpi_is_the_users_to_set(self):
+        def width(picture):
+            return int.from_bytes(picture.pipe("png")[16:20])
+
+        usual, by_statement, by_attribute = (draw(Value(1.0)) for _ in range(3))
+        by_statement.attr(dpi="96")
+        by_attribute.graph_attr["dpi"] = "96"
+        assert width(by_statement) == width(by_attribute) == pytest.approx(width(usual) / 2, 0.05)
+
+    def test_images_are_found_beside_the_source(self, tmp_path):
+        draw(Value(1.0), tmp_path / "logo.png")
+        picture = draw(Value(2.0))
+        picture.node("logo", image="logo.png")
+        assert "logo.png" in Path(picture.render(tmp_path / "g", format="svg")).read_text()
+
+    @pytest.mark.parametrize("label", ["<<b>open>", "<<>"])
+    def test_a_bad_label_is_not_a_missing_program(self, label):
+        picture = draw(Value(1.0))
+        picture.node("mine", label)
+        with pytest.raises(InputError, match="line") as refusal:
+            picture.pipe("svg")
+        assert "Install" not in str(refusal.value)
+
     def test_in_a_notebook_it_is_uncropped_and_on_white(self):
         svg = ElementTree.fromstring(draw()._repr_mimebundle_()["image/svg+xml"])
         assert "max-width: 100%" in svg.get("style")

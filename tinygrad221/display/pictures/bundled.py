@@ -5,9 +5,18 @@ It runs as a program of its own, because a layout inside our process could not b
 
 import sys
 
-if __name__ == "__main__":
-    import pygraphviz
+CANNOT_START = 127  # the status of a program that is missing, or lacks a library
 
-    engine, format, *options = sys.argv[1:]  # -Kdot -Tpng -Gdpi=192
-    graph = pygraphviz.AGraph(string=sys.stdin.buffer.read().decode())
-    sys.stdout.buffer.write(graph.draw(prog=engine[2:], format=format[2:], args=" ".join(options)))
+if __name__ == "__main__":
+    try:
+        import pygraphviz
+    except ImportError as error:
+        print(error, file=sys.stderr)
+        sys.exit(CANNOT_START)
+
+    layout, device = (option[2:] for option in sys.argv[1:])  # -Kdot -Tpng
+    try:
+        graph = pygraphviz.AGraph(string=sys.stdin.buffer.read().decode())
+        sys.stdout.buffer.write(graph.draw(prog=layout, format=device))
+    except ValueError as error:  # Graphviz has printed the details
+        sys.exit(str(error))

@@ -10,6 +10,7 @@ from typing import Any, ClassVar
 
 import graphviz
 
+from tinygrad221.display.pictures import bundled
 from tinygrad221.errors import InputError, MissingDependencyError
 from tinygrad221.text import files
 from tinygrad221.text.files import PathLike
@@ -17,7 +18,7 @@ from tinygrad221.text.files import PathLike
 Tag = tuple[str, ...]  # what a part of a picture shows: ("value", "z_h1"), ("edge", "x1", "z_h1")
 
 TIMEOUT = 30.0  # seconds
-_PNG_DPI = 192
+_PNG_DPI = "192"
 _INSTALL = (
     "Install Graphviz: `apt install graphviz`, `brew install graphviz` or "
     "`winget install graphviz`. A .dot file can be written without it."
@@ -52,30 +53,50 @@ class Picture(graphviz.Digraph):  # type: ignore[misc]
         format: str | None = None,
         renderer: str | None = None,
         formatter: str | None = None,
-        *,
+        neato_no_op: int | None = None,
         quiet: bool = False,  # it always is
+        *,
         engine: str | None = None,
         encoding: str | None = None,
+        folder: Path | None = None,  # where the paths of images start
     ) -> Any:
-        format = format or self.format
-        graphviz.parameters.verify_format(format)
+        engine, format, renderer, formatter = self._get_parameters(
+            engine=engine, format=format, renderer=renderer, formatter=formatter, verify=True
+        ).values()
         device = ":".join(filter(None, [format, renderer, formatter]))
-        # In an SVG a resolution only scales the drawing past its frame, which crops it.
-        options = [f"-Gdpi={_PNG_DPI}"] if format == "png" and "dpi" not in self.graph_attr else []
+        layout = f"nop{neato_no_op:d}" if neato_no_op else engine
+        shown = self.copy()
+        if format == "png":  # in an SVG a resolution only scales the drawing past its frame
+            shown.graph_attr.setdefault("dpi", _PNG_DPI)
         if Picture.to_svg and device == "svg":
-            output = Picture.to_svg(self.source).encode()
+            output = Picture.to_svg(shown.source).encode()
         else:
-            output = _run([f"-K{engine or self.engine}", f"-T{device}", *options], self)
+            output = _run(shown.source, layout, device, self.timeout, folder)
         if format == "svg":
             output = _with_joined_lines(output.decode()).encode()
         return output.decode(encoding) if encoding else output
 
     def _render(
-        self, engine: str, format: str, filepath: str, outfile: PathLike | None = None, **_: Any
+        self,
+        engine: str,
+        format: str,
+        filepath: str,
+        *,
+        outfile: Path | None,
+        raise_if_result_exists: bool,
+        overwrite_filepath: bool,
+        **options: Any,
     ) -> str:
         """The step of `render` at which `graphviz` would call `dot`."""
-        target = outfile or f"{filepath}.{format}"
-        files.write(target, self.pipe(format, engine=engine))
+        suffixes = filter(None, [options["formatter"], options["renderer"], format])
+        target = outfile or Path(".".join([filepath, *suffixes]))
+        if target.exists() and raise_if_result_exists:
+            raise graphviz.FileExistsError(f"{target} exists.")
+        if target.exists() and target.samefile(filepath) and not overwrite_filepath:
+            raise InputError(f"{target} is the source file. Pass overwrite_source=True.")
+        files.write(
+            target, self.pipe(format, engine=engine, folder=Path(filepath).parent, **options)
+        )
         return str(target)
 
     def _repr_image_svg_xml(self) -> str:
@@ -84,26 +105,30 @@ class Picture(graphviz.Digraph):  # type: ignore[misc]
         return svg.replace("<svg ", '<svg style="max-width: 100%; height: auto" ', 1)
 
 
-def _run(options: list[str], picture: Picture) -> bytes:
-    source: str = picture.source
+def _run(source: str, layout: str, device: str, timeout: float, folder: Path | None) -> bytes:
     dot = shutil.which("dot")
-    program = [dot] if dot else [sys.executable, "-P", str(Path(__file__).with_name("bundled.py"))]
+    program = [dot] if dot else [sys.executable, "-P", bundled.__file__]
     try:
         done = subprocess.run(
-            program + options,
+            [*program, f"-K{layout}", f"-T{device}"],
             input=source.encode(),
             capture_output=True,
-            timeout=picture.timeout,
+            timeout=timeout,
+            cwd=folder,
         )
     except subprocess.TimeoutExpired:
         raise InputError(
-            f"The layout took more than {picture.timeout:g} s. "
+            f"The layout took more than {timeout:g} s. "
             "Fold the graph further, or allow a longer timeout."
         ) from None
-    if done.returncode == 0 and done.stdout:
+    except OSError as error:
+        raise MissingDependencyError(f"Graphviz cannot start ({error}). {_INSTALL}") from None
+    if done.returncode == 0 and done.stdout and b"Error:" not in done.stderr:
         return done.stdout
-    said = done.stderr.decode(errors="replace").strip().splitlines() or ["no reason given"]
-    raise MissingDependencyError(f"Graphviz could not make the picture ({said[-1]}). {_INSTALL}")
+    said = " ".join(done.stderr.decode(errors="replace").split())[-400:] or "no reason given"
+    if done.returncode == bundled.CANNOT_START:
+        raise MissingDependencyError(f"Graphviz cannot start ({said}). {_INSTALL}")
+    raise InputError(f"Graphviz could not make the picture: {said}")
 
 
 _SPAN = re.compile(r'<text ([^>]*? y="([^"]*)"[^>]*)>([^<]*)</text>')
