@@ -100,6 +100,11 @@ def test_no_module_shadows_a_public_name(name):
     assert name not in MODULES
 
 
+def test_every_public_name_imports_without_the_extras():
+    extras = "sympy=None, numpy=None, llvmlite=None, pydantic=None, safetensors=None"
+    assert not python(f"import sys; sys.modules.update({extras}); from tinygrad221 import *").stderr
+
+
 def test_a_missing_extra_is_named():
     run = python(
         "import sys; sys.modules['sympy'] = None\n"

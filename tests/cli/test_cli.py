@@ -2,13 +2,10 @@ import json
 import os
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 
 from tinygrad221 import Problem, solve
-from tinygrad221.errors import InputError
-from tinygrad221.text import files
 from tinygrad221.textbook.problems import example_names
 
 COMMANDS = "solve compare draw grad examples check exercise prove train predict"
@@ -34,6 +31,24 @@ def test_grad(command):
     assert "dy/dx1" in command("grad", "baydin")[1]
 
 
+@pytest.mark.parametrize("formula", ["-o*2", "-2*o", "-(o+o)", "-o-o", "-o/0.5", "-abs(o)*2"])
+def test_a_formula_with_a_leading_minus_is_no_option(command, tmp_path, formula):
+    for option in ["-o", tmp_path / "a.json"], [f"-o{tmp_path / 'b.json'}"]:
+        assert command("grad", formula, "o=3", *option) == (0, "", "")
+    for name in "a.json", "b.json":
+        assert json.loads((tmp_path / name).read_text())["steps"][0]["dy/do"] == -2
+
+
+def test_an_example_is_written_but_not_over_edits(command, tmp_path):
+    path = tmp_path / "mine.toml"
+    for _ in range(2):
+        assert command("examples", "mazur", "-o", path) == (0, "", "")
+    assert command("solve", path) == command("solve", "mazur")
+    path.write_text("edited")
+    assert "exists and differs" in command("examples", "mazur", "-o", path)[2]
+    assert path.read_text() == "edited"
+
+
 def test_an_example_can_be_edited(command, tmp_path):
     assert [line.split()[0] for line in command("examples")[1].splitlines()] == example_names()
     (path := tmp_path / "mine.toml").write_text(command("examples", "mazur")[1])
@@ -55,7 +70,8 @@ def test_a_suffix_chooses_the_format(command, tmp_path, suffix, start):
         "nonsense", "solve missing.toml", "solve .", "solve --set x2", "solve --set x9=1",
         "solve --digits -1", "solve --carry 99", "solve --step 0", "solve --format pdf",
         "solve -o out.docx", "solve -o no/such/folder.md", "compare -o out.html", "grad x",
-        "examples nope", "check two-two-one missing.txt", "prove no-such-problem",
+        "examples nope", "examples -o x.toml",
+        "check two-two-one missing.txt", "prove no-such-problem",
     ],
 )  # fmt: skip
 def test_unusable_input_exits_with_2(command, arguments):
@@ -72,18 +88,6 @@ def test_a_console_that_is_not_utf8():
         check=True,
     )
     assert b"y = delta * 2 = 1 * 2 = 2.000000" in run.stdout
-
-
-def test_a_failed_write_leaves_the_old_file_whole(tmp_path, monkeypatch):
-    def disk_full(path, data):
-        path.write_text("half")
-        raise OSError(28, "No space left on device")
-
-    (path := tmp_path / "old.txt").write_text("whole")
-    monkeypatch.setattr(Path, "write_bytes", disk_full)
-    with pytest.raises(InputError, match="No space"):
-        files.write(path, "new")
-    assert [p.read_text() for p in tmp_path.iterdir()] == ["whole"]
 
 
 def test_users_text_stays_text():

@@ -1,3 +1,7 @@
+import datetime
+import zipfile
+
+import openpyxl
 import pytest
 
 from tinygrad221.errors import InputError
@@ -55,8 +59,10 @@ def test_short_rows_are_padded_and_quoted_line_breaks_are_counted():
     assert table.lines == [2, 4, 5]
 
 
-def test_a_nul_character_is_only_a_character():
-    assert parse_table('x;y\n"a\0b";1,5\nc d;2\n', "t").rows == [("a\0b", "1,5"), ("c d", "2")]
+def test_control_characters_become_spaces():
+    rows = parse_table('x;y\n"a\0b";1,5\nc\x1b[2J\x9bd;2\n', "t").rows
+    assert rows == [("a b", "1,5"), ("c [2J d", "2")]
+    assert to_csv([["a\x1b]0;b\a"]]) == "a ]0;b \n"
 
 
 def test_one_column():
@@ -89,3 +95,42 @@ def test_size_limit(tmp_path):
 def test_formulas_stay_text_and_numbers_stay_numbers():
     rows = [["=1+1", "@SUM(A1)", "-2+3", "+cmd"], ["-1.5", -2.5, "a,b", "1e-3"]]
     assert to_csv(rows) == "'=1+1,'@SUM(A1),'-2+3,'+cmd\n-1.5,-2.5,\"a,b\",1e-3\n"
+
+
+def test_a_workbook_is_read_from_its_first_filled_and_visible_sheet(tmp_path):
+    book = openpyxl.Workbook()
+    hidden, sheet, later = (book.create_sheet() for _ in range(3))
+    hidden.append(["key"])
+    hidden.sheet_state = "hidden"
+    later.append(["notes"])
+    for row in (
+        ["Marks"],
+        [],
+        [None, "name", "x", "when"],
+        [None, " 李明\n", 0.1 + 0.2, datetime.datetime(2026, 3, 1)],
+        [None, "Bo", 20260001],
+    ):
+        sheet.append(row)
+    book.save(tmp_path / "t.xlsx")
+    table = read_table(tmp_path / "t.xlsx")
+    assert (table.header, table.lines) == (("name", "x", "when"), [4, 5])
+    assert table.rows == [("李明", "0.3", "2026-03-01"), ("Bo", "20260001", "")]
+
+
+def test_unusable_workbooks_are_explained(tmp_path):
+    (path := tmp_path / "t.xls").write_bytes(bytes.fromhex("d0cf11e0a1b11ae1") + bytes(600))
+    with pytest.raises(InputError, match=r"Save it as \.xlsx"):
+        read_table(path)
+    with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("content.xml", " " * 200_000)
+    with pytest.raises(InputError, match=r"Save it as \.xlsx"):
+        read_table(path)
+    with pytest.raises(InputError, match="unpacks to more than 100,000"):
+        read_table(path, limit=10_000)
+    (book := openpyxl.Workbook()).save(path)
+    with pytest.raises(InputError, match="is empty"):
+        read_table(path)
+    book.active["A100000"] = 1
+    book.save(path)
+    with pytest.raises(InputError, match="more than 10,000 cells"):
+        read_table(path, limit=10_000)

@@ -148,7 +148,7 @@ def test_whole_numbers_are_classes_if_few(run):
         ("a,y\n1,2\n", "--lr nan", "--lr"),
         ("a,y\n1,2\n", "--boundary-plot b.png", "needs two inputs"),
         ("a,y\n1,2\n", "--loss-plot l.txt", "ends in .png"),
-        ("a,y\n1,2\n", "-o data.csv", "would replace"),
+        ("a,y\n1,2\n", "-o data.csv", "would overwrite"),
         ("a,y\n1,2\n", "-o missing/m", "folder that exists"),
         ("a,y\n1,2\n2,5\n3,3\n", "--optimizer sgd --lr 1e6 --hidden 0 -o m", "diverged in epoch"),
     ],

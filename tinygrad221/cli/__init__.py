@@ -3,6 +3,7 @@
 import codecs
 import importlib
 import os
+import re
 import sys
 import unicodedata
 from collections.abc import Sequence
@@ -10,6 +11,8 @@ from collections.abc import Sequence
 from cyclopts import App, CycloptsError, Parameter
 
 from tinygrad221.errors import InputError, MissingDependencyError
+from tinygrad221.text import files
+from tinygrad221.text.phrases import printable
 
 _HOMES = {
     "solve": "solving", "compare": "solving", "draw": "drawing", "grad": "solving",
@@ -40,7 +43,7 @@ def _in_ascii(error: UnicodeError) -> tuple[str, int]:
     assert isinstance(error, UnicodeEncodeError)
     text = "".join(_LOOKALIKES.get(c, c) for c in error.object[error.start : error.end])
     letters = (c for c in unicodedata.normalize("NFKD", text) if not unicodedata.combining(c))
-    return "".join(letters).encode("ascii", "replace").decode(), error.end
+    return "".join(letters).encode("ascii", "backslashreplace").decode(), error.end
 
 
 codecs.register_error("tinygrad221", _in_ascii)
@@ -51,16 +54,34 @@ def main(arguments: Sequence[str] | None = None) -> int:
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):
             stream.reconfigure(errors="tinygrad221")
-    arguments = sys.argv[1:] if arguments is None else arguments
+    command, *rest = (sys.argv[1:] if arguments is None else arguments) or ["--help"]
+    if command == "grad":  # a space keeps the formula -cos(x) from being read as -c -o "s(x)"
+        rest = [f" {x}" if re.match(r"-[^-](?!=|$|.*\.[a-z]+$)", x) else x for x in rest]
     try:
-        status: int = _app(arguments[0] if arguments else "")(arguments, exit_on_error=False)
+        with files.guarding():
+            status: int = _app(command)([command, *rest], exit_on_error=False)
         sys.stdout.flush()
+        return status
     except CycloptsError:  # it has printed its own message
         return 2
     except (InputError, MissingDependencyError) as error:
-        print(f"Error: {error}", file=sys.stderr)
-        return 2
+        return _fail(str(error))
     except BrokenPipeError:  # the reader, such as `head`, has seen enough
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        _drop_unwritten_output()
         return 0
-    return status
+    except OSError as error:  # such as a full disk under standard output
+        _drop_unwritten_output()
+        return _fail(f"{error.filename or 'Cannot go on'}: {error.strerror or error}.")
+
+
+def _fail(message: str) -> int:
+    print(f"Error: {printable(message)}", file=sys.stderr)
+    return 2
+
+
+def _drop_unwritten_output() -> None:
+    """Python would try again as it exits, and print a traceback."""
+    try:
+        sys.stdout.flush()
+    except OSError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

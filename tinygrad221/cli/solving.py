@@ -1,12 +1,15 @@
 """The commands that work a problem."""
 
 import tomllib
+from pathlib import Path
 from typing import Annotated, Literal, TypeAlias
 
 from cyclopts import Parameter
 
 import tinygrad221
+from tinygrad221.cli import options
 from tinygrad221.cli.options import Changes, Digits, Output, ProblemName, assignments, deliver, load
+from tinygrad221.errors import InputError
 from tinygrad221.textbook.problems import Problem, example_names, example_text
 
 Format: TypeAlias = Annotated[
@@ -58,7 +61,7 @@ def grad(
     if formula.lower().endswith(".toml") or (formula in example_names() and not at):
         problem = load(formula, at)
     else:
-        problem = Problem(title=formula, formula=formula, at=assignments(at))
+        problem = Problem(title=formula.strip(), formula=formula.strip(), at=assignments(at))
     solution = tinygrad221.solve(problem, digits=digits, carry=carry)
     deliver(solution, format, output)
     return int(not solution.ok)
@@ -94,13 +97,20 @@ def prove(
     return int(not proof.ok)
 
 
-def examples(name: Annotated[str | None, Parameter(help="The one to print.")] = None, /) -> None:
-    """List the built-in problems, or print one to edit.
+def examples(
+    name: Annotated[str | None, Parameter(help="The one to print or write.")] = None,
+    /,
+    *,
+    output: Annotated[Path | None, Parameter(alias="-o", help="Write it to this new file.")] = None,
+) -> None:
+    """List the built-in problems, or copy one to edit.
 
-    Example: `tinygrad221 examples mazur > mine.toml`
+    Example: `tinygrad221 examples mazur -o mine.toml`
     """
+    if output and not name:
+        raise InputError(f"Name the example to write, as in: examples mazur -o {output}")
     if name:
-        print(example_text(name), end="")
+        options.emit_new(example_text(name), "toml", output)
         return
     for example in example_names():
         print(f"{example:<16} {tomllib.loads(example_text(example))['title']}")

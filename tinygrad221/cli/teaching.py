@@ -40,8 +40,6 @@ def check(
 
     Example: `tinygrad221 check two-two-one answers.txt`
     """
-    if output and output.resolve() in (answers.resolve(), Path(problem).resolve()):
-        raise InputError(f"The marks would overwrite {output}. Choose another name.")
     if unpaired := [item for item in column if "=" not in item]:
         raise InputError(f'Expected --column "HEADING=quantity", found {unpaired[0]!r}.')
     columns = {heading: name for heading, _, name in (item.rpartition("=") for item in column)}

@@ -8,6 +8,7 @@ from typing import Annotated, Literal, TypeAlias
 from cyclopts import Parameter
 from cyclopts.validators import Number
 
+from tinygrad221.cli.options import emit
 from tinygrad221.errors import InputError, needs_extra
 from tinygrad221.text import files
 
@@ -87,11 +88,11 @@ def train(
         if pictures:
             from tinygrad221.training import plots
 
-    _check_outputs([Path(data)], output, *pictures)
     for path in pictures:
         plots.format_of(path)
     widths = tabular.parse_widths(hidden)
     rows = datasets.load_dataset(data, target, ignore=ignore, task=task, decimal=_MARKS[decimal])
+    _check_outputs(output, *pictures)
     if boundary_plot and len(rows.inputs) != 2:
         raise InputError(f"--boundary-plot needs two inputs, but {data} has {len(rows.inputs)}.")
     outcome = tabular.learn(
@@ -130,21 +131,15 @@ def predict(model: Path, data: str, /, *, decimal: Decimal = None, output: Outpu
     with needs_extra("train"):
         from tinygrad221.training import datasets, models, tabular
 
-    _check_outputs([model, Path(data)], output)
     trained = models.Model.load(model)
     text = tabular.with_predictions(trained, datasets.open_table(data), _MARKS[decimal])
-    if output:
-        files.write(output, text)
-    else:
-        sys.stdout.write(text)
+    emit(text, "csv", output)
 
 
-def _check_outputs(sources: list[Path], *outputs: Path | None) -> None:
+def _check_outputs(*outputs: Path | None) -> None:
     """Before the work, not after it."""
-    taken = [source.resolve() for source in sources if source.is_file()]
-    for output in filter(None, outputs):
-        if output.resolve() in taken:
-            raise InputError(f"Writing {output} would replace another file of this command.")
-        if output.is_dir() or not output.parent.is_dir():
-            raise InputError(f"Cannot write {output}: name a file in a folder that exists.")
-        taken.append(output.resolve())
+    named = [path for path in outputs if path]
+    if len({path.resolve() for path in named}) < len(named):
+        raise InputError("Two outputs have the same name.")
+    for path in named:
+        files.require_writable(path)

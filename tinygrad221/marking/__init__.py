@@ -11,6 +11,7 @@ from tinygrad221.errors import InputError
 from tinygrad221.marking.judge import Judge
 from tinygrad221.marking.reading import MAX_CHARACTERS, read_answers
 from tinygrad221.marking.reports import Marking
+from tinygrad221.text import tables
 from tinygrad221.text.files import PathLike, read_text
 from tinygrad221.textbook.problems import Problem, as_problem
 
@@ -31,15 +32,15 @@ def check(
     """Mark answers: a file, its text, a dict of name to number, or such a dict for each step.
 
     In a dict, a string keeps trailing zeros: "0.110". `decimals` is the precision asked for.
-    A .csv or .tsv file is a whole class: `columns` says which quantity a heading stands for, and
-    `ignore` lists the headings that hold no answers.
+    A .csv, .tsv or .xlsx file is a whole class: `columns` says which quantity a heading stands for,
+    and `ignore` lists the headings that hold no answers.
     """
     problem = as_problem(problem)
     judge = Judge(problem if decimals is None else problem.with_decimals(decimals))
     if isinstance(answers, str) and _is_text(answers):
         text = answers
     elif isinstance(answers, str | os.PathLike):
-        if Path(answers).suffix.lower() in (".csv", ".tsv"):
+        if Path(answers).suffix.lower() in tables.SUFFIXES:
             from tinygrad221.marking.classes import ClassMarks
 
             ignored = [ignore] if isinstance(ignore, str) else ignore
@@ -49,7 +50,7 @@ def check(
         steps = [answers] if isinstance(answers, Mapping) else answers
         text = "\n".join(_as_text(number, step) for number, step in enumerate(steps, 1))
     if columns or ignore:
-        raise InputError("Only a class, in a .csv or .tsv file, has columns to name or ignore.")
+        raise InputError("Only a class, in a .csv or .xlsx file, has columns to name or ignore.")
     return Marking(judge, read_answers(text, judge), judge.asked)
 
 

@@ -1,7 +1,6 @@
 """A whole class: a row for each student, and a column for each quantity."""
 
 import json
-import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
@@ -17,11 +16,6 @@ from tinygrad221.text import tables
 from tinygrad221.text.files import PathLike
 
 MAX_CHARACTERS, MAX_STUDENTS, MAX_COLUMNS = 20_000_000, 50_000, 5_000
-_SUMMARY = re.compile(
-    r"\W*((class|overall|grand|group) )?(totals?|averages?|avg|mean|median|sum|maximum|minimum"
-    r"|st(d|andard)?\W*dev(iation)?|points possible)( \(.*\)| score| mark| of .*)?\W*",
-    re.IGNORECASE,
-)
 _RESULTS = ("wrong", "unreadable", "imprecise", "missing")  # the first that applies
 
 
@@ -59,7 +53,7 @@ class ClassMarks(Printable):
                 f"A class is limited to {MAX_STUDENTS:,} rows of {MAX_COLUMNS:,} cells."
             )
         rows = dict(zip(self._table.lines, self._table.rows, strict=True))
-        self._summaries = [line for line, row in rows.items() if _is_summary(row)]
+        self._summaries = [line for line, row in rows.items() if tables.is_summary(row)]
         for line in self._summaries:
             del rows[line]
         self._columns = quantity_columns(self._table.header, list(rows.values()), judge, stated)
@@ -172,12 +166,6 @@ class ClassMarks(Printable):
             yield Paragraph(f"Asked for, but in no column: {names}.")
         if others := [self._table.header[k] for k in self.students[0].identity]:
             yield Paragraph(f"Columns copied, not marked: {', '.join(map(repr, others))}.")
-
-
-def _is_summary(row: tables.Cells) -> bool:
-    """Its only words are a label such as "Total", so a student called Mean Sok stays."""
-    words = [cell for cell in row if re.search(r"[^\W\d]{2}", cell) and not cell.startswith("#")]
-    return len(set(words)) == 1 and bool(_SUMMARY.fullmatch(words[0]))
 
 
 def _listed(items: Sequence[object]) -> str:

@@ -1,5 +1,6 @@
-"""Counts and lists, as a sentence says them."""
+"""Counts, lists and users' words, as a sentence says them."""
 
+import re
 from collections.abc import Sequence
 
 
@@ -11,3 +12,8 @@ def first_few(names: Sequence[str], most: int) -> list[str]:
     """`a, b and 3 more`, in pieces, so that a name can still be set as a symbol."""
     pieces = [piece for name in names[:most] for piece in (", ", name)]
     return [*pieces[1:], f" and {len(names) - most} more" * (len(names) > most)]
+
+
+def printable(text: str) -> str:
+    """With a space for each control character but tabs and line ends: a terminal would obey it."""
+    return re.sub(r"[\0-\x08\x0b-\x1f\x7f-\x9f]", " ", re.sub(r"\r\n?", "\n", text))

@@ -1,4 +1,4 @@
-"""CSV files as people and spreadsheets save them."""
+"""Tables as people and spreadsheets save them: CSV files and workbooks."""
 
 import csv
 import io
@@ -7,18 +7,26 @@ import re
 import statistics
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TypeAlias
 
 from tinygrad221.errors import InputError
 from tinygrad221.text import files
+from tinygrad221.text.phrases import printable
 
-MAX_CHARACTERS = 100_000_000
+MAX_BYTES = 100_000_000
+SUFFIXES = (".csv", ".tsv", ".xlsx", ".xlsm", ".xls", ".ods")
 SEPARATORS = "\t;|,"  # in a tie the comma comes last, since text and numbers hold commas too
 _SAMPLE_ROWS, _SAMPLE_CHARACTERS = 50, 20_000  # enough to see the layout of any table
 _NUMBER = re.compile(r"[+-]?(\d+([.,]\d*)?|[.,]\d+)(e[+-]?\d+)?", re.IGNORECASE)
 _SEPARATING = re.compile(r"[\t;|]|,(?! )")
 _FORMULA = re.compile(rf"\s*(?=[=+@-])(?!{_NUMBER.pattern}\Z)", re.IGNORECASE)
+_SUMMARY = re.compile(
+    r"\W*((class|overall|grand|group) )?(totals?|averages?|avg|mean|median|sum|maximum|minimum"
+    r"|st(d|andard)?\W*dev(iation)?|points possible)( \(.*\)| score| mark| of .*)?\W*",
+    re.IGNORECASE,
+)
+_WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")  # a zip file; Excel's older container
 
 Cells: TypeAlias = tuple[str, ...]
 
@@ -32,22 +40,38 @@ class CsvFile:
     rows: list[Cells]
     lines: list[int]  # where each row starts in the file, from 1
     separator: str
+    header_line: int = 1
+    decimal: str | None = None  # the decimal mark, if the kind of file settles it
 
 
-def read_table(path: files.PathLike, limit: int = MAX_CHARACTERS) -> CsvFile:
-    """The table in a file of at most `limit` characters."""
-    return parse_table(files.read_text(path, limit), str(path))
+def read_table(path: files.PathLike, limit: int = MAX_BYTES) -> CsvFile:
+    """The table in a CSV file or a workbook of at most `limit` bytes."""
+    data, source = files.read_bytes(path, limit), str(path)
+    if not data.startswith(_WORKBOOK_STARTS):
+        return parse_table(files.decode(data, source), source)
+    from tinygrad221.text.workbooks import first_sheet  # slow to import
+
+    sheet = enumerate(first_sheet(data, source, limit), 1)
+    rows = {line: tuple([printable(cell).strip() for cell in row]) for line, row in sheet}
+    lines = [line for line, row in rows.items() if any(row)]
+    return replace(_table([rows[line] for line in lines], lines, source, ","), decimal=".")
 
 
 def parse_table(text: str, source: str) -> CsvFile:
     """Find the separator and the header. Title rows, empty rows and empty columns are left out."""
+    text = printable(text)
     separator = _separator(text)
-    rows, lines = _filled_rows(text, separator, source)
+    return _table(*_filled_rows(text, separator, source), source, separator)
+
+
+def _table(rows: list[Cells], lines: list[int], source: str, separator: str) -> CsvFile:
     if not rows:
         raise InputError(f"{source} is empty.")
     start = _header_position(rows[:_SAMPLE_ROWS])
-    header, rows, lines = rows[start], rows[start + 1 :], lines[start + 1 :]
-    width = _span(header)
+    header, header_line = rows[start], lines[start]
+    rows, lines, width = rows[start + 1 :], lines[start + 1 :], _span(header)
+    if width * len(rows) > MAX_BYTES:
+        raise InputError(f"{source} has more than {MAX_BYTES:,} cells.")
     for position, row in enumerate(rows):
         if len(row) != width:
             if _span(row) > width:
@@ -59,7 +83,7 @@ def parse_table(text: str, source: str) -> CsvFile:
     used = [k for k in range(width) if header[k] or any(row[k] for row in rows)]
     if len(used) < width:
         rows = [tuple([row[k] for k in used]) for row in rows]
-    return CsvFile(source, tuple(header[k] for k in used), rows, lines, separator)
+    return CsvFile(source, tuple(header[k] for k in used), rows, lines, separator, header_line)
 
 
 def _separator(text: str) -> str:
@@ -113,10 +137,16 @@ def _header_position(rows: Sequence[Cells]) -> int:
     return first
 
 
+def is_summary(row: Cells) -> bool:
+    """Its only words are a label such as "Total", so a student called Mean Sok stays."""
+    words = [cell for cell in row if re.search(r"[^\W\d]{2}", cell) and not cell.startswith("#")]
+    return len(set(words)) == 1 and bool(_SUMMARY.fullmatch(words[0]))
+
+
 def to_csv(rows: Iterable[Iterable[object]], separator: str = ",") -> str:
     """CSV text in which no cell can run as a spreadsheet formula."""
     text = io.StringIO()
     writer = csv.writer(text, delimiter=separator, lineterminator="\n")
     for row in rows:  # a leading apostrophe tells a spreadsheet that the cell is text
         writer.writerow([f"'{x}" if isinstance(x, str) and _FORMULA.match(x) else x for x in row])
-    return text.getvalue()
+    return printable(text.getvalue())

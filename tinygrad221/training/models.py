@@ -6,7 +6,6 @@ The rest is JSON, in the file's metadata under the key `tinygrad221`.
 
 import json
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Annotated, Any, Self
 
 import numpy as np
@@ -90,14 +89,13 @@ class Model:
 
     @classmethod
     def load(cls, path: files.PathLike) -> Self:
+        data = files.read_bytes(path, _MAX_BYTES)
         try:
-            if Path(path).stat().st_size > _MAX_BYTES:
-                raise InputError(f"{path} is larger than the limit of {_MAX_BYTES:,} bytes.")
+            tensors = safetensors.numpy.load(data)
             with safetensors.safe_open(path, framework="numpy") as file:
                 description = json.loads((file.metadata() or {})[_KEY])
-                if (version := description["format_version"]) > FORMAT_VERSION:
-                    raise InputError(f"{path} has the newer format {version}. Update tinygrad221.")
-                tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
+            if (version := description["format_version"]) > FORMAT_VERSION:
+                raise InputError(f"{path} has the newer format {version}. Update tinygrad221.")
             return cls._assemble(_Description.model_validate(description), tensors)
         except InputError:
             raise

@@ -32,7 +32,7 @@ def example_text(name: str) -> str:
     if name.lower() not in example_names():
         hint = did_you_mean(name, example_names())
         raise InputError(f"There is no file or built-in example {name!r}.{hint}")
-    return read_text(_EXAMPLES / f"{name.lower()}.toml", MAX_CHARACTERS)
+    return (_EXAMPLES / f"{name.lower()}.toml").read_text("utf-8")
 
 
 def read_keys(source: PathLike) -> dict[str, Any]:
