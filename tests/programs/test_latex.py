@@ -1,6 +1,9 @@
 """The LaTeX view compiles with pdflatex, fits the page, and prints users' text as text."""
 
+import base64
+import re
 import subprocess
+from xml.etree import ElementTree
 
 import pytest
 
@@ -36,6 +39,24 @@ def typeset(tmp_path):
 @pytest.mark.parametrize("problem", [*example_names(), WIDE])
 def test_solutions(typeset, problem):
     assert "Autodiff agrees" in typeset(solve(problem)).replace("ﬀ", "ff")
+
+
+def test_a_handout_carries_the_figure(typeset):
+    assert "inputs" in typeset(solve("two-two-one")).split("A 2-2-1 network")[0]
+    assert "?" in typeset(solve("baydin")).split("Forward trace")[0]
+
+
+def test_markdown_carries_the_figure_but_a_notebook_does_not():
+    solution = solve("two-two-one")
+    (data,) = re.findall(r"!\[.*\]\(data:image/svg\+xml;base64,(.*)\)", solution.render("markdown"))
+    words = "".join(ElementTree.fromstring(base64.b64decode(data)).itertext())
+    assert ("= 0.7" in words, "0.555" in words) == (True, False)
+    assert "![" not in solution._repr_markdown_()
+
+
+def test_a_figure_too_small_to_read_is_left_out():
+    chain = [f"v{k + 1} = sin(v{k})" for k in range(30)]
+    assert "tikz" not in solve(Problem(formula=chain, at={"v0": 1})).render("latex")
 
 
 def test_every_function(typeset):

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from tinygrad221.documents import latex, markdown, terminal
-from tinygrad221.documents.blocks import Block
+from tinygrad221.documents.blocks import Figure, Printed
 from tinygrad221.errors import InputError
 from tinygrad221.text import files
 from tinygrad221.text.files import PathLike
@@ -31,7 +31,7 @@ def format_of(path: PathLike) -> str:
 class Printable:
     """A result that can be printed, shown in a notebook, or saved."""
 
-    def blocks(self) -> Iterable[Block]:
+    def blocks(self) -> Iterable[Printed]:
         raise NotImplementedError
 
     def render(self, format: str = "text") -> str:
@@ -47,4 +47,5 @@ class Printable:
         return self.render().rstrip()
 
     def _repr_markdown_(self) -> str:
-        return self.render("markdown")
+        """Without a figure: in a notebook, `draw` shows a better one."""
+        return markdown.render(x for x in self.blocks() if not isinstance(x, Figure))

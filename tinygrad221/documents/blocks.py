@@ -1,12 +1,18 @@
-"""What a view can print: headings, paragraphs, equations and tables."""
+"""What a view can print: headings, paragraphs, equations, tables, and the parts of a worksheet."""
 
-from collections.abc import Callable, Sequence
+import base64
+import math
+import re
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Self, TypeAlias
 
 from tinygrad221.textbook.formulas.expressions import Constant, Expression, Ref, Sum
 from tinygrad221.textbook.formulas.printing import Leaf, Printer, Style
 from tinygrad221.textbook.names import Name
+
+_PAGE_WIDTH, _PAGE_HEIGHT = 465, 680  # points of text that both A4 and US Letter take
+_LEAST_SCALE, _MOST_SCALE = 0.38, 0.7  # a picture's letters of 13 points print at 5 to 9
 
 
 class Symbol(Name):
@@ -81,6 +87,70 @@ class Equations:
 
 
 Block: TypeAlias = Heading | Paragraph | Bullets | Table | Equations
+
+
+@dataclass(frozen=True)
+class Figure:
+    """A picture that repeats what the text says, so a view may leave it out."""
+
+    description: str
+    svg: Callable[[], str]  # drawn only for a view that shows it. Empty if it cannot be
+
+    @property
+    def _size(self) -> tuple[float, float]:
+        size = re.search(r'<svg width="(\d+)pt" height="(\d+)pt"', self.svg())
+        return (float(size[1]), float(size[2])) if size else (math.inf, math.inf)
+
+    @property
+    def scale(self) -> float:
+        """To fit a third of a page, or more of it if its letters need that. 0 if they cannot."""
+        width, height = self._size
+        usual = min(max(_PAGE_HEIGHT / 3.3 / height, 1.2 * _LEAST_SCALE), _MOST_SCALE)
+        scale = min(usual, _PAGE_WIDTH / width, 0.8 * _PAGE_HEIGHT / height)
+        return scale if scale >= _LEAST_SCALE else 0
+
+    @property
+    def width(self) -> float:
+        """As printed, in points."""
+        return self._size[0] * self.scale
+
+    @property
+    def address(self) -> str:
+        return f"data:image/svg+xml;base64,{base64.b64encode(self.svg().encode()).decode()}"
+
+
+@dataclass(frozen=True)
+class Boxes:
+    """Room to write each quantity, beside the number of its question."""
+
+    title: str
+    names: Mapping[int, Symbol]
+
+    @property
+    def across(self) -> int:
+        """How many fit in a row."""
+        return 4 if max(map(len, self.names.values())) <= 12 else 2
+
+
+@dataclass(frozen=True)
+class Page:
+    """Starts one student's page. Its head is repeated if that runs on to another."""
+
+    name: str  # left empty, there is a line to write it on
+    code: str
+
+
+Printed: TypeAlias = Block | Figure | Boxes | Page
+
+
+def side_by_side(table: Table, most: int) -> Table:
+    """A long, narrow table in up to `most` parts, to save paper."""
+    height = math.ceil(len(table.rows) / most)
+    rows = [*table.rows, *[[""] * len(table.header)] * (-len(table.rows) % height)]
+    return Table(
+        [*table.header, ""] * (len(rows) // height - 1) + [*table.header],
+        [[cell for row in rows[k::height] for cell in ("", *row)][1:] for k in range(height)],
+    )
 
 
 def pieces(words: Words) -> Sequence[str]:

@@ -2,14 +2,17 @@
 
 from collections.abc import Iterable, Sequence
 
-from tinygrad221.documents import notation
+from tinygrad221.documents import notation, tikz
 from tinygrad221.documents.blocks import (
-    Block,
+    Boxes,
     Bullets,
     Equations,
+    Figure,
     Heading,
     Numeral,
+    Page,
     Paragraph,
+    Printed,
     Symbol,
     Table,
     Words,
@@ -24,20 +27,32 @@ _PREAMBLE = r"""\documentclass[a4paper]{article}
 \setcounter{LTchunksize}{200}
 \allowdisplaybreaks
 \sloppy
-\begin{document}
+"""
+_FOR_PAGES = r"""\usepackage{fancyhdr}
+\geometry{top=2.2cm, bottom=1.5cm, headheight=16pt, headsep=10pt}
+\pagestyle{fancy}
+\fancyhf{}
+\setlength{\LTpre}{2pt}
+\setlength{\LTpost}{2pt}
+\setlength{\tabcolsep}{4pt}
+\newcommand{\answer}[3]{\makebox[#1\linewidth]{\hfill{\scriptsize #2.}~$#3$~%
+  \framebox[2cm]{\rule[-4pt]{0pt}{14pt}}}\hspace{0pt}\ignorespaces}
 """
 _ROWS_PER_BLOCK = 100  # TeX holds a whole alignment in its fixed memory
 
 
-def render(blocks: Iterable[Block]) -> str:
-    return _PREAMBLE + "\n\n".join(map(_block, blocks)) + "\n\\end{document}\n"
+def render(blocks: Iterable[Printed]) -> str:
+    printed = [(type(block), text) for block in blocks if (text := _block(block))]
+    kinds = {kind for kind, _ in printed}
+    preamble = _PREAMBLE + "\\usepackage{tikz}\n" * (Figure in kinds) + _FOR_PAGES * (Page in kinds)
+    return preamble + _environment("document", ["\n\n".join(text for _, text in printed)]) + "\n"
 
 
 def _environment(name: str, lines: Iterable[str], options: str = "") -> str:
     return "\n".join([rf"\begin{{{name}}}{options}", *lines, rf"\end{{{name}}}"])
 
 
-def _block(block: Block) -> str:
+def _block(block: Printed) -> str:
     match block:
         case Heading(text, level):
             return rf"\{'sub' * (level - 1)}section*{{{notation.text(text)}}}"
@@ -56,6 +71,19 @@ def _block(block: Block) -> str:
             # A repeating header would line up only after a second run of pdflatex.
             lines = [r"\toprule", _row(header), r"\midrule", *map(_row, table_rows)]
             return _environment("longtable", [*lines, r"\bottomrule"], f"[l]{{{columns}}}")
+        case Figure(_, svg):
+            return rf"\centerline{{{tikz.picture(svg(), block.scale)}}}" if block.scale else ""
+        case Page(name, code):
+            line = notation.text(name) or r"\rule[-2pt]{8cm}{0.4pt}"
+            return rf"\clearpage\lhead{{Name: {line}}}\rhead{{Sheet: \textbf{{{_words(code)}}}}}"
+        case Boxes(title, names):
+            share = 0.249 if block.across == 4 else 0.499
+            boxes = (
+                rf"\answer{{{share}}}{{{k}}}{{{notation.symbol(name, stacked=False)}}}"
+                for k, name in names.items()
+            )
+            start = rf"{{\raggedright\lineskip=3pt\textbf{{{_words(title)}}}\\*"
+            return "\n".join([start, *boxes, r"\par}"])
 
 
 def _row(cells: Sequence[str]) -> str:

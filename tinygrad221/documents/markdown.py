@@ -5,12 +5,15 @@ from collections.abc import Iterable, Sequence
 
 from tinygrad221.documents import notation
 from tinygrad221.documents.blocks import (
-    Block,
+    Boxes,
     Bullets,
     Equations,
+    Figure,
     Heading,
     Numeral,
+    Page,
     Paragraph,
+    Printed,
     Symbol,
     Table,
     Words,
@@ -21,11 +24,11 @@ from tinygrad221.textbook.formulas.printing import latex_number
 _ROWS_PER_BLOCK = 12  # renderers limit the size of one formula
 
 
-def render(blocks: Iterable[Block]) -> str:
-    return "\n\n".join(map(_block, blocks)) + "\n"
+def render(blocks: Iterable[Printed]) -> str:
+    return "\n\n".join(filter(None, map(_block, blocks))) + "\n"
 
 
-def _block(block: Block) -> str:
+def _block(block: Printed) -> str:
     match block:
         case Heading(text, level):
             return f"{'#' * level} {_words(text)}"
@@ -39,6 +42,13 @@ def _block(block: Block) -> str:
         case Table(header, table_rows):
             rule = "|".join("--:" if block.is_numeric(k) else ":--" for k in range(len(header)))
             return "\n".join([_row(header), f"|{rule}|", *map(_row, table_rows)])
+        case Figure(description):
+            return f"![{description}]({block.address})" if block.scale else ""
+        case Page(name, code):
+            return _words(f"Name: {name or '_' * 40} Sheet: {code}")
+        case Boxes(title, names):
+            boxes = (f"{k}. {_words([name, ' = ', '_' * 12])}" for k, name in names.items())
+            return "\n".join([f"{_words(title)}:", "", *boxes])
 
 
 def _aligned(block: Equations) -> str:

@@ -5,12 +5,14 @@ import textwrap
 from collections.abc import Iterable, Iterator
 
 from tinygrad221.documents.blocks import (
-    Block,
+    Boxes,
     Bullets,
     Equation,
     Equations,
     Heading,
+    Page,
     Paragraph,
+    Printed,
     Table,
     Words,
     pieces,
@@ -20,11 +22,11 @@ from tinygrad221.textbook.formulas.printing import PLAIN
 WIDTH = 80
 
 
-def render(blocks: Iterable[Block]) -> str:
-    return "\n\n".join("\n".join(_lines(block)) for block in blocks) + "\n"
+def render(blocks: Iterable[Printed]) -> str:
+    return "\n\n".join(filter(None, ("\n".join(_lines(block)) for block in blocks))) + "\n"
 
 
-def _lines(block: Block) -> Iterator[str]:
+def _lines(block: Printed) -> Iterator[str]:
     match block:
         case Heading(text, level):
             yield from _wrapped(text)
@@ -40,6 +42,12 @@ def _lines(block: Block) -> Iterator[str]:
                 yield from _equation(row, margin)
         case Table():
             yield from _table(block)
+        case Page(name, code):
+            yield from _wrapped(f"Name: {name or '_' * 40}    Sheet: {code}")
+        case Boxes(title, names):
+            yield f"{title}:"
+            margin = max(map(len, names.values()))
+            yield from (f"{k:>5}. {name:<{margin}} = {'_' * 12}" for k, name in names.items())
 
 
 def _wrapped(words: Words, first: str = "", later: str = "") -> list[str]:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 
+from tinygrad221.display.figure import figure_of
 from tinygrad221.display.handouts.numbers import Numbers
 from tinygrad221.display.handouts.opening import opening
 from tinygrad221.display.handouts.remarks import remarks
@@ -14,6 +15,7 @@ from tinygrad221.documents.blocks import (
     Heading,
     Numeral,
     Paragraph,
+    Printed,
     Symbol,
     Table,
 )
@@ -35,8 +37,11 @@ class Handout(Printable):
     def __init__(self, working: Working, digits: int = 6, step: int | None = None) -> None:
         self.working, self.digits, self.step = working, digits, step
 
-    def blocks(self) -> Iterator[Block]:
-        return document(self.working, self.digits, self.step)
+    def blocks(self) -> Iterator[Printed]:
+        blocks = document(self.working, self.digits, self.step)
+        yield next(blocks)  # the title
+        yield figure_of(self.working, self.digits)
+        yield from blocks
 
 
 def require_digits(digits: int) -> None:
