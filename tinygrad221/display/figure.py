@@ -6,7 +6,7 @@ from tinygrad221.documents.blocks import Figure
 from tinygrad221.errors import MissingDependencyError
 from tinygrad221.workings.steps import Working
 
-_MOST_PARAMETERS = 100  # a larger figure is not worth laying out: nobody could read it
+_MOST_PARAMETERS, _MOST_IN_FORMULA = 100, 30  # past these, no figure could be read on a page
 
 
 def figure_of(working: Working, digits: int) -> Figure:
@@ -16,12 +16,13 @@ def figure_of(working: Working, digits: int) -> Figure:
         from tinygrad221.display.pictures import style, subjects  # which text does not need
 
         options, plan = style.Options(digits, legend=False, blank=True), working.plan
-        if working.problem.work > _MOST_PARAMETERS * len(plan.samples):
+        most = _MOST_PARAMETERS * len(plan.samples) if plan.model.layers else _MOST_IN_FORMULA
+        if working.problem.work > most:
             return ""
         if plan.model.layers:
             picture = subjects.network_of_problem(working, 1, 1, options)
         else:
-            picture = subjects.graph_of_problem(working, 1, False, "auto", options)
+            picture = subjects.graph_of_problem(working, 1, False, "none", options)
         try:
             return str(picture.pipe("svg", encoding="utf-8"))
         except MissingDependencyError:  # the text states all that the figure does
