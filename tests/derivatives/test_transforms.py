@@ -229,3 +229,17 @@ def test_a_tangent_of_another_shape_is_named(primal, tangent):
 def test_has_aux_needs_a_pair(f):
     with pytest.raises(TypeError, match="pair"):
         grad(f, has_aux=True)(np.ones(2))
+
+
+def test_every_transform_passes_the_extra_on():
+    def f(p):
+        return p[0] ** 2 * p[1], {"sum": p[0] + p[1], "name": "f"}
+
+    at, extra = [3.0, 5.0], {"sum": 8, "name": "f"}
+    assert jacobian(f, has_aux=True)(at) == ([30, 9], extra)
+    assert hessian(f, has_aux=True)(at) == ([[10, 6], [6, 0]], extra)
+    assert jvp(f, (at,), ([1.0, 2.0],), has_aux=True) == (45, 48, extra)
+    assert type(hessian(f, has_aux=True)(at)[1]["sum"]) is float
+    assert grad(lambda x: jvp(f, ([x, x],), ([1.0, 0.0],), has_aux=True)[2]["sum"])(3.0) == 2
+    with pytest.raises(TypeError, match="pair"):
+        jvp(lambda x: x, (1.0,), (1.0,), has_aux=True)

@@ -7,6 +7,7 @@ import re
 from pathlib import Path
 
 import numpy as np
+import openpyxl
 import pytest
 import safetensors.numpy
 
@@ -131,12 +132,14 @@ def test_whole_numbers_are_classes_if_few(run):
     [
         ("a,b,y\n1,2,3\n\n4,,6\n", "", "row 4, column 'b' is empty"),
         ("a,y\n1,2\n2,3\n3,4x\n", "", "row 4, column 'y': '4x' is not a number"),
-        ("a,y\n1,2\nnan,3\n3,4\n", "", "row 3, column 'a': 'nan' is not a number"),
+        ("a,y\n1,2\nnan,3\n3,4\n", "", "1 of 3 rows have gaps, too many"),
         ("a,y\n1,cat\n2,\n3,dog\n", "", "row 3, column 'y' is empty"),
         ("a,y\n1,cat\n2,cat\n", "", "but has 1"),
         ("a,y\n" + "".join(f"{k},${k}\n" for k in range(30)), "", "such as '$0'"),
-        ("name,a,y\nAda,1,2\n", "", "--ignore"),
-        ("1,2,cat\n3,4,dog\n", "", "no header"),
+        ("name,y\nAda,1\nBo,2\nCy,4\n", "", "column 'name' holds 3 different texts"),
+        ("id,y\n1,1\n2,2\n3,4\n", "", "no column that can be an input"),
+        ("a,b,y\n$1,1,1\n$2,1,2\n$3,2,4\n", "", "row 2, column 'a': '$1' is not a plain number"),
+        ("a,y\n1,2\ninf,3\n3,4\n", "", "row 3, column 'a': 'inf' is not a number"),
         ("a,y\n", "", "no rows"),
         ("y\n1\n2\n", "", "two named columns"),
         ("a,a,y\n1,2,3\n", "", "2 columns named 'a'"),
@@ -158,6 +161,142 @@ def test_unusable_input_is_explained_and_nothing_is_written(run, text, options, 
     assert [(p.name, p.read_text()) for p in Path().iterdir()] == [("data.csv", text)]
 
 
+def sample(count=40):
+    """Rows of a, b and a class."""
+    draw = random.Random(0)
+    return [[round(draw.random(), 3), draw.randrange(9), draw.choice("pq")] for _ in range(count)]
+
+
+def table(header, rows):
+    return write("".join(",".join(map(str, row)) + "\n" for row in [header.split(","), *rows]))
+
+
+def assert_is_the_sample(data, note, without=()):
+    rows = [row for k, row in enumerate(sample()) if k not in without]
+    assert data.X.tolist() == [row[:2] for row in rows]
+    assert [data.classes[int(k)] for k in data.y] == [row[2] for row in rows]
+    assert note in "\n".join(text for _, text in data.notes)
+
+
+@pytest.mark.parametrize(
+    ("name", "cell"),
+    [
+        ("Id", lambda k: k + 1), ("Unnamed: 0", lambda k: 3 * k), ("PassengerId", lambda k: 9 + k),
+        ("student_id", lambda k: 7919 * k % 1000), ("S. No.", lambda k: f"{k}.0"),
+        ("序号", lambda k: k + 1), ("name", lambda k: f"Student {k}"), ("empty", lambda k: ""),
+    ],
+)  # fmt: skip
+def test_columns_that_only_tell_rows_apart_are_left_out(run, name, cell):
+    table(f"{name},a,b,y", [[cell(k), *row] for k, row in enumerate(sample())])
+    assert_is_the_sample(load_dataset("data.csv"), f"column {name!r}")
+
+
+@pytest.mark.parametrize(
+    ("name", "cell", "keep"),
+    [
+        ("Id", lambda k: k, ["id"]), ("day", lambda k: k + 1, []), ("x1", lambda k: k, []),
+        ("index", lambda k: k + 0.5, []), ("store_id", lambda k: k % 3, []),
+        ("acid", lambda k: 7 * k, []), ("size", lambda k: k + 20, []),
+    ],
+)  # fmt: skip
+def test_quantities_that_look_like_row_numbers_stay(run, name, cell, keep):
+    table(f"{name},a,b,y", [[cell(k), *row] for k, row in enumerate(sample())])
+    data = load_dataset("data.csv", keep=keep)
+    assert (data.inputs, data.notes) == ([name, "a", "b"], [])
+
+
+def test_an_id_cannot_give_away_a_sorted_target(run):
+    rows = sorted(sample(500), key=lambda row: row[2])
+    report = run("train", table("Id,a,b,y", [[k, *row] for k, row in enumerate(rows, 1)]))
+    assert "left out  column 'Id'" in report
+    assert float(re.search(r"held out +([\d.]+)%", report)[1]) < 65
+
+
+@pytest.mark.parametrize(
+    "foot",
+    [
+        [["Total", 21.5, 160, ""]],
+        [["Sum", 21.5, 160, ""], ["Mean", 0.5, 4, ""], ["Source: a survey"]],
+    ],
+)
+def test_totals_and_notes_are_not_rows(run, foot):
+    table("Id,a,b,y", [[k, *row] for k, row in enumerate(sample())] + foot)
+    assert_is_the_sample(load_dataset("data.csv"), "of totals or notes: 42")
+    run("train", "data.csv", "--epochs", 1, "-o", "m")
+    predicted = [bool(row["predicted_y"]) for row in rows_of(run("predict", "m", "data.csv"))]
+    assert predicted == [True] * 40 + [False] * len(foot)
+
+
+def test_a_total_with_no_label_is_known_by_its_sums(run):
+    rows = [row[:2] for row in sample()]
+    data = load_dataset(table("b,a", [*rows, [*map(sum, zip(*rows, strict=True))]]), task="numbers")
+    assert data.y.tolist() == [row[1] for row in rows]
+
+
+def test_a_category_called_average_is_no_total(run):
+    table("quality,a,y", [[["good", "average"][k % 2], k, k * k] for k in range(12)])
+    assert len(load_dataset("data.csv").y) == 12
+    run("train", "data.csv", "--epochs", 1, "-o", "m")
+    found = rows_of(run("predict", "m", write("quality,a\ngood,1\naverage,2\n")))
+    assert [bool(row["predicted_y"]) for row in found] == [True, True]
+
+
+def test_a_table_with_no_header(run):
+    write("".join(f"{a},{b},{y}\n" for a, b, y in sample()))
+    assert_is_the_sample(load_dataset("data.csv"), "columns are numbered")
+    assert load_dataset("data.csv", "column 1").inputs == ["column 2", "column 3", "column 3"]
+    assert "header    none" in run("train", "data.csv", "--epochs", 1, "-o", "m")
+    (row,) = rows_of(run("predict", "m", write("0.5,3\n")))
+    assert row["column 1"] == "0.5" and row["predicted_column 3"] in ("p", "q")
+
+
+@pytest.mark.parametrize(
+    ("header", "target"), [("0,1,2", None), ("400,410,kind", None), ("7,8,9", "9"), ("a,1,p", None)]
+)
+def test_numbers_can_be_a_header(run, header, target):
+    data = load_dataset(table(header, sample()), target)
+    assert (data.inputs, len(data.y)) == (header.split(",")[:2], 40)
+
+
+def test_a_few_rows_with_gaps_are_left_out_and_get_no_prediction(run, command):
+    rows = sample()
+    rows[3][0], rows[7][1], rows[9][2], rows[11][2] = "", "NA", "", "?"
+    table("a,b,y", rows)
+    assert_is_the_sample(load_dataset("data.csv"), "4 rows with gaps: 5, 9, 11, 13", {3, 7, 9, 11})
+    run("train", "data.csv", "--epochs", 1, "-o", "m")
+    status, out, remark = command("predict", "m", "data.csv")
+    assert status == 0 and "2 rows" in remark and ": 5, 9." in remark
+    assert [k for k, row in enumerate(rows_of(out)) if not row["predicted_y"]] == [3, 7]
+    assert "No row can be predicted" in run("predict", "m", write("a,b\n,1\n"), status=2)
+
+
+def test_categories_are_encoded_and_saved(run):
+    extra = {"red": 10, "EU": 20, "NA": 40}
+    rows = [[x, a, extra[x] + a] for x in extra for a in range(10)]
+    options = "--hidden", 0, "--optimizer", "sgd", "--lr", 0.2, "-o", "m"
+    report = run("train", table("kind,a,y", rows), *options)
+    assert "encoded   column 'kind' gives an input for each of EU, NA, red" in report
+    found = rows_of(run("predict", "m", write("a,kind\n2.5,RED\n1,NA\n1,blue\n")))
+    assert [float(row["predicted_y"]) for row in found[:2]] == pytest.approx([12.5, 41])
+    assert found[2]["predicted_y"] == ""
+    assert description_of("m")["format_version"] == 2
+    run("train", "xor", "-o", "m")
+    assert description_of("m")["format_version"] == 1
+
+
+def description_of(path):
+    with safetensors.safe_open(path, "numpy") as file:
+        return json.loads(file.metadata()["tinygrad221"])
+
+
+def test_a_workbooks_numbers_are_never_ambiguous(run):
+    book = openpyxl.Workbook()
+    for row in ["a", "b", "y"], [1.234, "0,5", 1], [2.345, "1,5", 3]:
+        book.active.append(row)
+    book.save("data.xlsx")
+    assert load_dataset("data.xlsx").X.tolist() == [[1.234, 0.5], [2.345, 1.5]]
+
+
 def test_a_version_1_file_still_opens(run):
     """It holds sigmoid(3 tanh(a' - 2 b' + 0.5) - 1), with a' = (a - 1) / 2 and b' = b / 4."""
     (row,) = rows_of(run("predict", VERSION_1, write("b,a\n2,5\n")))
@@ -169,7 +308,7 @@ def test_a_version_1_file_still_opens(run):
 @pytest.mark.parametrize(
     ("description", "tensors", "message"),
     [
-        ({"format_version": 2}, {}, "newer format 2"),
+        ({"format_version": 3}, {}, "newer format 3"),
         ({"activation": "eval"}, {}, "not a model"),
         ({"classes": ["a", "b", "c"]}, {}, "does not fit"),
         ({}, {"0.weight": np.ones((3, 2))}, "not a model"),
@@ -178,10 +317,7 @@ def test_a_version_1_file_still_opens(run):
     ],
 )
 def test_damaged_models_are_refused(tmp_path, description, tensors, message):
-    with safetensors.safe_open(VERSION_1, "numpy") as file:
-        metadata = {
-            "tinygrad221": json.dumps(json.loads(file.metadata()["tinygrad221"]) | description)
-        }
+    metadata = {"tinygrad221": json.dumps(description_of(VERSION_1) | description)}
     tensors = safetensors.numpy.load_file(VERSION_1) | tensors
     safetensors.numpy.save_file(tensors, tmp_path / "m", metadata)
     with pytest.raises(InputError, match=message):

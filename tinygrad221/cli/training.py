@@ -25,6 +25,7 @@ def train(
     *,
     target: str | None = None,
     ignore: Annotated[tuple[str, ...], Parameter(show_default=False)] = (),
+    keep: Annotated[tuple[str, ...], Parameter(show_default=False)] = (),
     task: Literal["classes", "numbers"] | None = None,
     hidden: str = "16-16",
     activation: Literal["relu", "leaky-relu", "tanh", "sigmoid"] = "relu",
@@ -47,11 +48,13 @@ def train(
     Parameters
     ----------
     data
-        A CSV file with a header row, or a built-in table: xor or moons.
+        A CSV or .xlsx file, or a built-in table: xor or moons.
     target
         The column to predict. Left out: the last.
     ignore
-        A column that is not an input, such as an ID. May be repeated.
+        A column that is not an input. May be repeated.
+    keep
+        A column that is an input, though it looks like row numbers. May be repeated.
     task
         How to read the target. Left out: words, or up to ten whole numbers, are classes.
     hidden
@@ -91,10 +94,13 @@ def train(
     for path in pictures:
         plots.format_of(path)
     widths = tabular.parse_widths(hidden)
-    rows = datasets.load_dataset(data, target, ignore=ignore, task=task, decimal=_MARKS[decimal])
+    rows = datasets.load_dataset(
+        data, target, ignore=ignore, keep=keep, task=task, decimal=_MARKS[decimal]
+    )
     _check_outputs(output, *pictures)
-    if boundary_plot and len(rows.inputs) != 2:
-        raise InputError(f"--boundary-plot needs two inputs, but {data} has {len(rows.inputs)}.")
+    if boundary_plot and (len(rows.inputs) != 2 or rows.categories):
+        names = ", ".join(list(dict.fromkeys(rows.inputs))[:10])
+        raise InputError(f"--boundary-plot needs two inputs of numbers, but {data} has {names}.")
     outcome = tabular.learn(
         rows, hidden=widths, activation=activation, optimizer=optimizer, lr=lr, momentum=momentum,
         epochs=epochs, batch_size=batch_size, holdout=holdout, seed=seed,
@@ -105,8 +111,8 @@ def train(
     if loss_plot:
         plots.save_plot(plots.loss_plot(outcome.history.losses, outcome.loss), loss_plot)
     if boundary_plot:
-        names = rows.inputs, rows.target, rows.classes
-        figure = plots.boundary_plot(outcome.model.predict, rows.X, rows.y, *names)
+        labels = rows.inputs, rows.target, rows.classes
+        figure = plots.boundary_plot(outcome.model.predict, rows.X, rows.y, *labels)
         plots.save_plot(figure, boundary_plot)
     if not output:
         print("To keep the model, add -o model.safetensors.", file=sys.stderr)
@@ -122,7 +128,7 @@ def predict(model: Path, data: str, /, *, decimal: Decimal = None, output: Outpu
     model
         A file saved by `train -o`.
     data
-        A CSV file with the model's input columns in any order, or xor or moons.
+        A CSV or .xlsx file with the model's input columns in any order, or xor or moons.
     decimal
         The decimal mark, for a file in which 1,234 could mean two things.
     output
@@ -132,8 +138,10 @@ def predict(model: Path, data: str, /, *, decimal: Decimal = None, output: Outpu
         from tinygrad221.training import datasets, models, tabular
 
     trained = models.Model.load(model)
-    text = tabular.with_predictions(trained, datasets.open_table(data), _MARKS[decimal])
+    text, remark = tabular.with_predictions(trained, datasets.open_table(data), _MARKS[decimal])
     emit(text, "csv", output)
+    if remark:
+        print(remark, file=sys.stderr)
 
 
 def _check_outputs(*outputs: Path | None) -> None:

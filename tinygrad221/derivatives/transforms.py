@@ -42,9 +42,18 @@ class _Call(NamedTuple):
         )
         return float(number) if inexact else as_number(number)
 
-    def released(self, tree: Tree) -> Tree:
-        items = flatten(tree)
-        return rebuild(tree, [self.release(x) if isinstance(x, Value) else x for x in items])
+    def outputs(self, has_aux: bool) -> tuple[Tree, Tree]:
+        """What to differentiate, and the extra, which is only passed on."""
+        if not has_aux:
+            return self.result, None
+        if not (isinstance(self.result, list | tuple) and len(self.result) == 2):
+            raise TypeError(
+                "With has_aux, the function must return a pair (value, extra), "
+                f"not {describe(self.result)}."
+            )
+        output, extra = self.result
+        items = [self.release(x) if isinstance(x, Value) else x for x in flatten(extra)]
+        return output, rebuild(extra, items)
 
 
 def _as_value(item: Any) -> Value:
@@ -85,12 +94,7 @@ def value_and_grad(f: Function, argnums: Argnums = 0, has_aux: bool = False) -> 
     @functools.wraps(f)
     def evaluate(*args: Any, **kwargs: Any) -> tuple[Any, Tree]:
         call = _call(f, argnums, args, kwargs)
-        if has_aux and not (isinstance(call.result, list | tuple) and len(call.result) == 2):
-            raise TypeError(
-                "With has_aux, the function must return a pair (value, extra), "
-                f"not {describe(call.result)}."
-            )
-        output, extra = call.result if has_aux else (call.result, None)
+        output, extra = call.outputs(has_aux)
         if is_array(output) and output.ndim == 0:
             output = output.item()
         if not isinstance(output, Value) and as_number(output) is None:
@@ -99,7 +103,7 @@ def value_and_grad(f: Function, argnums: Argnums = 0, has_aux: bool = False) -> 
                 "For several, use jacobian."
             )
         value = call.release(output)
-        return (value, call.released(extra)) if has_aux else value, call.gradient(output)
+        return (value, extra) if has_aux else value, call.gradient(output)
 
     return evaluate
 
@@ -116,23 +120,27 @@ def grad(f: Function, argnums: Argnums = 0, has_aux: bool = False) -> Function:
     return evaluate
 
 
-def jacobian(f: Function, argnums: Argnums = 0) -> Function:
+def jacobian(f: Function, argnums: Argnums = 0, has_aux: bool = False) -> Function:
     """The gradient of each output: entry [i][j] is d(output i)/d(input j)."""
 
     @functools.wraps(f)
     def evaluate(*args: Any, **kwargs: Any) -> Tree:
         call = _call(f, argnums, args, kwargs)
-        return rebuild(call.result, map(call.gradient, flatten(call.result)))
+        output, extra = call.outputs(has_aux)
+        matrix = rebuild(output, map(call.gradient, flatten(output)))
+        return (matrix, extra) if has_aux else matrix
 
     return evaluate
 
 
-def hessian(f: Function, argnums: Argnums = 0) -> Function:
+def hessian(f: Function, argnums: Argnums = 0, has_aux: bool = False) -> Function:
     """The matrix of second derivatives."""
-    return jacobian(grad(f, argnums), argnums)
+    return jacobian(grad(f, argnums, has_aux), argnums, has_aux)
 
 
-def jvp(f: Function, primals: Sequence[Tree], tangents: Sequence[Tree]) -> tuple[Tree, Tree]:
+def jvp(
+    f: Function, primals: Sequence[Tree], tangents: Sequence[Tree], has_aux: bool = False
+) -> tuple[Tree, ...]:
     """Forward mode: `f(*primals)`, and how fast it changes as they move along `tangents`."""
     if not (isinstance(primals, list | tuple) and isinstance(tangents, list | tuple)):
         raise TypeError("jvp takes its primals and tangents as tuples: jvp(f, (x,), (1.0,)).")
@@ -140,14 +148,13 @@ def jvp(f: Function, primals: Sequence[Tree], tangents: Sequence[Tree]) -> tuple
     call = _call(f, range(len(primals)), primals, {})
     if any(isinstance(direction, Value) for direction in directions):
         call = call._replace(nested=True)
-    outputs = [_as_value(output) for output in flatten(call.result)]
+    output, extra = call.outputs(has_aux)
+    outputs = [_as_value(item) for item in flatten(output)]
     edges_of = sweeps.recorded_edges if call.nested else sweeps.open_edges
     part = sweeps.dependents(outputs, call.variables, edges_of)
     rates = _rates(part, dict(zip(call.variables, directions, strict=True)), outputs)
-    return (
-        rebuild(call.result, map(call.release, outputs)),
-        rebuild(call.result, map(call.release, rates)),
-    )
+    value, rate = (rebuild(output, map(call.release, items)) for items in (outputs, rates))
+    return (value, rate, extra) if has_aux else (value, rate)
 
 
 def _rates(

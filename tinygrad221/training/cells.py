@@ -1,4 +1,4 @@
-"""Reading a table's columns as numbers or as class names."""
+"""Reading a table's columns as numbers, categories or classes. A gap is read as NaN."""
 
 import re
 import unicodedata
@@ -16,7 +16,7 @@ from tinygrad221.text.numerals import OTHER_MARK, may_group, parse_number, reads
 from tinygrad221.text.tables import CsvFile
 
 _GROUPING_SPACE = re.compile(r"(?<=\d)[\s'’](?=\d{3}(?!\d))")
-_NO_VALUE = frozenset({"?", "na", "n/a", "#n/a", "nan", "null"})
+_GAPS = frozenset({"", "?", "na", "n/a", "#n/a", "nan", "null", "-", "--", "–", "—"})
 
 
 def plain(name: str) -> str:
@@ -29,11 +29,30 @@ def is_number(cell: str) -> bool:
     return any(np.isfinite(_number(cell, mark)) for mark in OTHER_MARK)
 
 
+def is_gap(cell: str) -> bool:
+    return cell.casefold() in _GAPS
+
+
+def mostly_numbers(cells: list[str]) -> bool:
+    """A few unreadable cells among numbers are mistakes to report, not categories."""
+    filled = [cell for cell in cells if not is_gap(cell)]
+    sample = filled[:: 1 + len(filled) // 100]
+    return 2 * sum(map(is_number, sample)) >= len(sample) > 0
+
+
+def spellings(cells: list[str]) -> list[str]:
+    """The different names among them, each as it is most often written."""
+    names: dict[str, str] = {}
+    for cell, _ in Counter(cells).most_common():
+        names.setdefault(plain(cell), cell)
+    return [names[key] for key in sorted(names)]
+
+
 class Cells:
     """A table's columns, by position. `decimal` is the decimal mark, if the user has said."""
 
     def __init__(self, table: CsvFile, decimal: str | None = None) -> None:
-        self.table, self.decimal = table, decimal
+        self.table, self.decimal = table, table.decimal or decimal
         self.marks: set[str] = set()  # the decimal marks that `numbers` has met
         if not table.rows:
             raise InputError(f"{table.source} has a header but no rows.")
@@ -63,9 +82,26 @@ class Cells:
         found = np.empty((len(self.table.rows), len(columns)))
         for k, (column, cells, marks) in enumerate(zip(columns, texts, evidence, strict=True)):
             found[:, k] = _parse(cells, self._mark(column, cells, marks or self.marks))
-        if not np.isfinite(found).all():
-            row, k = np.argwhere(~np.isfinite(found))[0]
-            self._refuse(row, columns[k], "is not a number")
+        for row, k in np.argwhere(~np.isfinite(found)).tolist():
+            if not is_gap(texts[k][row]):
+                self.refuse(row, columns[k], "is not a number")
+        return found
+
+    def inputs(self, wanted: Sequence[tuple[int, str | None]]) -> Floats:
+        """For each column its numbers or, given a category, 1 in the rows of that category.
+
+        A cell that is in none of its column's categories is a gap.
+        """
+        found = np.empty((len(self.table.rows), len(wanted)))
+        numeric = {k: column for k, (column, category) in enumerate(wanted) if category is None}
+        found[:, list(numeric)] = self.numbers(list(numeric.values()))
+        for column in {column for column, category in wanted if category is not None}:
+            places = {plain(x or ""): k for k, (at, x) in enumerate(wanted) if at == column}
+            cells = self.text(column)
+            place_of = {cell: places.get(plain(cell), -1) for cell in set(cells)}
+            chosen = np.array([place_of[cell] for cell in cells])
+            for k in places.values():
+                found[:, k] = np.where(chosen < 0, np.nan, chosen == k)
         return found
 
     def _mark(self, column: int, cells: list[str], marks: set[str]) -> str:
@@ -76,7 +112,7 @@ class Cells:
         for row, cell in enumerate(cells):
             if any(reads_two_ways(cell, mark) for mark in doubtful):
                 advice = "Say which mark is decimal: --decimal comma, or --decimal point"
-                self._refuse(row, column, f"can be read in two ways. {advice}")
+                self.refuse(row, column, f"can be read in two ways. {advice}")
         return "."
 
     def classes(self, column: int, *, as_written: bool) -> tuple[list[str], Floats]:
@@ -88,20 +124,20 @@ class Cells:
         keys: dict[str, tuple[float, str]] = {}  # numbers sort by size, and before words
         names: dict[tuple[float, str], str] = {}
         for cell, _ in Counter(cells).most_common():
-            if not cell or (cell.casefold() in _NO_VALUE and not as_written):
-                reason = "looks like a missing value. If it is a class, add --task classes"
-                self._refuse(cells.index(cell), column, reason)
+            if not cell or (is_gap(cell) and not as_written):
+                continue
             number = _number(cell, mark)
             keys[cell] = (number, "") if np.isfinite(number) else (np.inf, plain(cell))
             names.setdefault(keys[cell], f"{number:.15g}" if np.isfinite(number) else cell)
         positions = {key: position for position, key in enumerate(sorted(names))}
-        rows = np.array([positions[keys[cell]] for cell in cells], dtype=float)
+        rows = np.array([positions[keys[x]] if x in keys else np.nan for x in cells], dtype=float)
         return [names[key] for key in positions], rows
 
-    def _refuse(self, row: int, column: int, reason: str) -> NoReturn:
+    def refuse(self, row: int, column: int, reason: str, advice: str = "") -> NoReturn:
         table, cell = self.table, self.table.rows[row][column]
         where = f"{table.source}, row {table.lines[row]}, column {table.header[column]!r}"
-        raise InputError(f"{where}: {cell[:40]!r} {reason}." if cell else f"{where} is empty.")
+        fault = f"{where}: {cell[:40]!r} {reason}." if cell else f"{where} is empty."
+        raise InputError(f"{fault} {advice}".rstrip())
 
 
 def _evident_marks(cells: list[str]) -> set[str]:
@@ -117,7 +153,8 @@ def _evident_marks(cells: list[str]) -> set[str]:
 def _parse(cells: list[str], mark: str) -> list[float]:
     if OTHER_MARK[mark] not in "".join(cells):
         with suppress(ValueError):  # tidy numbers, at ten times the speed
-            return list(map(float, cells if mark == "." else [c.replace(",", ".") for c in cells]))
+            pointed = cells if mark == "." else [cell.replace(",", ".") for cell in cells]
+            return [np.nan if cell in _GAPS else float(cell) for cell in pointed]
     return [_number(cell, mark) for cell in cells]
 
 

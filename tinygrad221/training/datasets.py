@@ -1,20 +1,28 @@
-"""Tables to learn from: a user's CSV file, or a built-in one."""
+"""Tables to learn from: a user's file, or a built-in one."""
 
 import math
 import random
-from collections.abc import Sequence
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
 from tinygrad221.compiler.memory import Floats
 from tinygrad221.errors import InputError
+from tinygrad221.text.phrases import counted, first_few
 from tinygrad221.text.tables import CsvFile, parse_table, read_table, to_csv
-from tinygrad221.training.cells import Cells, is_number
+from tinygrad221.training import tidying
+from tinygrad221.training.cells import Cells, is_gap, mostly_numbers, spellings
 
-MAX_CLASSES = 200
+MAX_CLASSES, MAX_CATEGORIES, MAX_NUMBERS = 200, 100, 100_000_000
+_FEW_GAPS = 0.25  # the share of rows that may be left out for them
 _FEW_CLASSES = 10  # whole numbers with more values than this are taken for quantities
+_AMOUNT = re.compile(r"[-+]?[^\w\s]?\s?[-+]?\d[\d.,\s]*\D{0,5}")  # $1,200, 45% or 3.5 kg
+
+Notes: TypeAlias = list[tuple[str, str]]
 
 
 class Dataset(NamedTuple):
@@ -23,6 +31,8 @@ class Dataset(NamedTuple):
     classes: list[str]  # none if the target is a quantity
     X: Floats
     y: Floats  # the quantity, or a position in `classes`
+    categories: Mapping[int, str] = {}  # these inputs are 1 where their column holds the category
+    notes: Sequence[tuple[str, str]] = ()  # what was done to the table
 
 
 def _xor() -> list[tuple[float, ...]]:
@@ -55,52 +65,125 @@ def load_dataset(
     target: str | None = None,
     *,
     ignore: Sequence[str] = (),
+    keep: Sequence[str] = (),
     task: Literal["classes", "numbers"] | None = None,
     decimal: str | None = None,
 ) -> Dataset:
-    """The `target` is the last column unless named. Every other named column is an input."""
-    table = open_table(source)
-    header, cells = table.header, Cells(table, decimal)
-    if target is None and all(map(is_number, header[:-1] or header)):
+    """The `target` is the last column unless named. The others are inputs, if they can be.
+
+    Row numbers are left out, unless they are named in `keep`. `notes` says what was done.
+    """
+    table = tidying.with_header(open_table(source), [target] if target else [])
+    notes = [] if table.header_line else [("header", "none, so the columns are numbered")]
+    if foot := tidying.foot(table):
+        notes.append(_rows_left_out(table.lines[foot[0] :], "of totals or notes"))
+        table = replace(table, rows=table.rows[: foot[0]], lines=table.lines[: foot[0]])
+    cells = Cells(table, decimal)
+    columns, last = _columns(cells, target, ignore, keep, notes)
+    inputs = [(k, category) for k in columns for category in _encoding(cells, k, notes)]
+    if not inputs:
+        reasons = "".join(f"\n{what}: {text}" for what, text in notes)
+        raise InputError(f"{source} has no column that can be an input.{reasons}")
+    if len(inputs) * len(table.rows) > MAX_NUMBERS:
+        raise InputError(f"{source} makes more than {MAX_NUMBERS:,} numbers. Use --ignore.")
+
+    is_numeric = task == "numbers" or (task is None and mostly_numbers(cells.text(last)))
+    everything = [*inputs, (last, None)]
+    numbers = cells.inputs(everything if is_numeric else inputs)
+    X, y = numbers[:, : len(inputs)], numbers[:, -1]
+    used = np.ones(len(X), dtype=bool)
+    if tidying.ends_in_sums(numbers[:, [x is None for _, x in everything[: numbers.shape[1]]]]):
+        notes.append(_rows_left_out(table.lines[-1:], "that adds up the others"))
+        used[-1] = False
+    classes: list[str] = []
+    if not is_numeric or (task is None and _look_like_classes(y[used & ~np.isnan(y)])):
+        classes, y = cells.classes(last, as_written=task == "classes")
+    gaps = np.isnan(np.column_stack([X, y])) & used[:, None]
+    if (gappy := gaps.any(axis=1)).any():
+        _require_few(cells, gaps, [column for column, _ in everything])
+        notes.append(_rows_left_out(np.array(table.lines)[gappy].tolist(), "with gaps"))
+    X, y = X[used & ~gappy], y[used & ~gappy]
+    if classes:  # one may have gone with the rows left out
+        present, positions = np.unique(y, return_inverse=True)
+        classes, y = [classes[int(k)] for k in present], positions.astype(float)
+        _require_classes(classes, table, last, stated=bool(task))
+    names = [table.header[column] for column, _ in inputs]
+    categories = {k: category for k, (_, category) in enumerate(inputs) if category is not None}
+    return Dataset(names, table.header[last], classes, X, y, categories, notes)
+
+
+def _columns(
+    cells: Cells, target: str | None, ignore: Sequence[str], keep: Sequence[str], notes: Notes
+) -> tuple[list[int], int]:
+    """Those that may be inputs, and the target."""
+    header, ignored = cells.table.header, set(map(cells.find, ignore))
+    kept = set(map(cells.find, [*keep, target] if target else keep))
+    columns: list[int] = []
+    for k, name in enumerate(header):
+        if k in ignored:
+            continue
+        may_count = not columns and len(header) - len(ignored) > 2  # the first of several inputs
+        if not name:
+            notes.append(("left out", "a column with no name"))
+        elif k not in kept and tidying.numbers_rows(name, cells.text(k), may_count):
+            notes.append(("left out", f"column {name!r} only tells rows apart; --keep keeps it"))
+        else:
+            columns.append(k)
+    if not columns or (len(columns) < 2 and not notes):
         raise InputError(
-            f"{source} seems to have no header: add a first row that names the columns. "
-            "If numbers are their names, choose one with --target."
+            f"{cells.table.source} needs two named columns or more: inputs, and a target."
         )
-    ignored = set(map(cells.find, ignore))
-    named = [k for k, name in enumerate(header) if name and k not in ignored]
-    if len(named) < 2:
-        raise InputError(f"{source} needs two named columns or more: inputs, and a target.")
-    last = named[-1] if target is None else cells.find(target)
-    inputs = [cells.find(header[k]) for k in named if k != last]
-    for column in inputs:
-        if not _mostly_numbers(cells.text(column)):
-            raise InputError(
-                f"{source}, column {header[column]!r}, holds text such as "
-                f"{next(c for c in cells.text(column) if c and not is_number(c))[:40]!r}, but an "
-                "input must be a number. Leave it out with --ignore, or make it the --target."
-            )
-    if task == "numbers" or (task is None and _mostly_numbers(cells.text(last))):
-        numbers = cells.numbers([*inputs, last])
-        X, y = numbers[:, :-1], numbers[:, -1]
-        if task == "numbers" or not _look_like_classes(y):
-            return Dataset([header[k] for k in inputs], header[last], [], X, y)
-    else:
-        X = cells.numbers(inputs)
-    classes, y = cells.classes(last, as_written=task == "classes")
-    most = MAX_CLASSES if task else min(MAX_CLASSES, max(_FEW_CLASSES, len(y) // 2))
+    last = cells.find(target) if target else columns[-1]
+    return [cells.find(header[k]) for k in columns if k != last], last
+
+
+def _encoding(cells: Cells, column: int, notes: Notes) -> Sequence[str | None]:
+    """A column's inputs: None for its numbers, or one for each category, or none at all."""
+    name, texts = cells.table.header[column], cells.text(column)
+    if mostly_numbers(texts):
+        return [None]
+    filled = [text for text in texts if not is_gap(text)]
+    categories = spellings(filled)
+    if categories and len(filled) < (1 - _FEW_GAPS) * len(texts):  # perhaps NA is North America
+        categories = spellings(texts)
+    if 2 <= len(categories) <= min(MAX_CATEGORIES, max(2, len(texts) // 2)):
+        shown = "".join(first_few([category or "(empty)" for category in categories], 8))
+        notes.append(("encoded", f"column {name!r} gives an input for each of {shown}"))
+        return categories
+    amounts = [text for text in categories if _AMOUNT.fullmatch(text)]
+    if 2 * len(amounts) > len(categories):
+        advice = "Remove the unit, or leave the column out with --ignore."
+        cells.refuse(texts.index(amounts[0]), column, "is not a plain number", advice)
+    holds = counted(len(categories), "text", "different texts") if categories else "nothing"
+    notes.append(("left out", f"column {name!r} holds {holds}"))
+    return []
+
+
+def _rows_left_out(lines: Sequence[int], why: str) -> tuple[str, str]:
+    shown = "".join(first_few(list(map(str, lines)), 8))
+    return "left out", f"{counted(len(lines), 'row')} {why}: {shown}"
+
+
+def _require_few(cells: Cells, gaps: Any, columns: list[int]) -> None:
+    """Leaving out many rows would change what is learnt. The target's column is the last."""
+    if (count := gaps.any(axis=1).sum()) <= _FEW_GAPS * len(gaps):
+        return
+    worst = gaps.sum(axis=0).argmax()
+    cure = "Fill them, or leave the column out with --ignore."
+    if worst == len(columns) - 1:
+        cure = "Fill them or, if a word such as NA is a class, add --task classes."
+    advice = f"{count:,} of {len(gaps):,} rows have gaps, too many to leave out. {cure}"
+    cells.refuse(gaps[:, worst].argmax(), columns[worst], "looks like a missing value", advice)
+
+
+def _require_classes(classes: list[str], table: CsvFile, column: int, *, stated: bool) -> None:
+    most = MAX_CLASSES if stated else min(MAX_CLASSES, max(_FEW_CLASSES, len(table.rows) // 2))
     if not 2 <= len(classes) <= most:
         raise InputError(
-            f"{source}: the target {header[last]!r} must hold plain numbers, or 2 to {most} "
-            f"classes, but has {len(classes)}, such as {classes[0][:40]!r}. "
+            f"{table.source}: the target {table.header[column]!r} must hold plain numbers, or 2 "
+            f"to {most} classes, but has {len(classes)}, such as {classes[0][:40]!r}. "
             "Correct it, or choose another column with --target."
         )
-    return Dataset([header[k] for k in inputs], header[last], classes, X, y)
-
-
-def _mostly_numbers(cells: list[str]) -> bool:
-    """A few unreadable cells among numbers are mistakes to report, not class names."""
-    sample = [cell for cell in cells[:: 1 + len(cells) // 100] if cell]
-    return 2 * sum(map(is_number, sample)) >= len(sample)
 
 
 def _look_like_classes(y: Floats) -> bool:

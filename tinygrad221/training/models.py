@@ -19,17 +19,21 @@ from tinygrad221.nn import MLP
 from tinygrad221.text import files
 from tinygrad221.training.fitting import predict
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # it added categories. A model without them is saved as version 1
 MAX_PARAMETERS = 1_000_000
 _MAX_BYTES = 16 * MAX_PARAMETERS
 _KEY = "tinygrad221"
 
 
 class Column(BaseModel):
-    """The network sees a column's number x as (x - mean) / scale."""
+    """The network sees a column's number x as (x - mean) / scale.
+
+    With a `category`, x is 1 where the column holds that, and 0 elsewhere.
+    """
 
     model_config = ConfigDict(allow_inf_nan=False)
     name: str
+    category: str | None = None
     mean: float = 0
     scale: Annotated[float, Field(gt=0)] = 1
 
@@ -79,13 +83,15 @@ class Model:
             neurons = layer.neurons
             tensors[f"{2 * k}.weight"] = [[w.data for w in neuron.w] for neuron in neurons]
             tensors[f"{2 * k}.bias"] = [0 if n.b is None else n.b.data for n in neurons]
+        version = 1 if all(column.category is None for column in self.inputs) else FORMAT_VERSION
         description = _Description.model_validate(
             vars(self)
             | {"activation": layers[0].activation, "output": layers[-1].activation}
-            | {"format_version": FORMAT_VERSION, "slope": layers[0].neurons[0].slope}
+            | {"format_version": version, "slope": layers[0].neurons[0].slope}
         )
         arrays = {name: np.array(numbers, dtype=np.float64) for name, numbers in tensors.items()}
-        files.write(path, safetensors.numpy.save(arrays, {_KEY: description.model_dump_json()}))
+        metadata = {_KEY: description.model_dump_json(exclude_none=True)}
+        files.write(path, safetensors.numpy.save(arrays, metadata))
 
     @classmethod
     def load(cls, path: files.PathLike) -> Self:

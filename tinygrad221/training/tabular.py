@@ -3,7 +3,8 @@
 import math
 import re
 from collections.abc import Sequence
-from itertools import pairwise
+from dataclasses import replace
+from itertools import chain, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -13,9 +14,10 @@ from tinygrad221.conventions import OUTPUT_FOR
 from tinygrad221.errors import InputError
 from tinygrad221.nn import MLP
 from tinygrad221.optim import SGD, Adam, Optimizer
-from tinygrad221.text.phrases import first_few
+from tinygrad221.text.phrases import counted, first_few, printable
 from tinygrad221.text.tables import CsvFile, to_csv
-from tinygrad221.training.cells import Cells
+from tinygrad221.training import tidying
+from tinygrad221.training.cells import Cells, plain
 from tinygrad221.training.datasets import Dataset
 from tinygrad221.training.fitting import History, fit
 from tinygrad221.training.models import MAX_PARAMETERS, Column, Model, width_for
@@ -51,7 +53,12 @@ def learn(
     """Hold out some rows, scale the others, and fit a new network to them."""
     generator = np.random.default_rng(seed)
     training, held_out = _split(data, holdout, generator)
-    inputs = list(map(Column.standardising, data.inputs, training.X.T))
+    inputs = [
+        Column(name=name, category=data.categories[k])
+        if k in data.categories
+        else Column.standardising(name, training.X[:, k])
+        for k, name in enumerate(data.inputs)
+    ]
     target = (
         Column(name=data.target) if data.classes else Column.standardising(data.target, training.y)
     )
@@ -142,37 +149,50 @@ def summary(outcome: Outcome) -> str:
     widths = [len(model.inputs), *(len(layer.neurons) for layer in model.net.layers)]
     kind = f"one of {_listed(model.classes)}" if model.classes else "a number"
     lines = {
-        "inputs": _listed(training.inputs),
+        "inputs": _listed(list(dict.fromkeys(training.inputs))),
         "target": f"{training.target}: {kind}",
         "network": f"{'-'.join(map(str, widths))}, {model.net.parameter_count():,} weights",
         "loss": f"{loss}, from {losses[0]:.4g} to {losses[-1]:.4g} in {len(losses):,} epochs",
         "training": score(model, training),
         "held out": score(model, held_out) if len(held_out.y) else "no rows",
     }
-    return "\n".join(f"{name:<9} {_printable(text)}" for name, text in lines.items())
+    rows = [*training.notes, *lines.items()]
+    return "\n".join(f"{name:<9} {' '.join(printable(text).split())}" for name, text in rows)
 
 
 def _listed(names: list[str], most: int = 10) -> str:
     return "".join(first_few(names, most))
 
 
-def _printable(text: str) -> str:
-    return "".join(c if c.isprintable() else " " for c in text)
+def with_predictions(model: Model, table: CsvFile, decimal: str | None = None) -> tuple[str, str]:
+    """The table as CSV, with the prediction added to each row; and a word on rows that got none."""
+    table = tidying.with_header(table, [column.name for column in model.inputs])
+    known = {*model.classes, *(column.category or "" for column in model.inputs)}
+    end = len(table.rows) - len(tidying.foot(table, set(map(plain, known))))
+    cells = Cells(replace(table, rows=table.rows[:end]), decimal)
+    wanted = [(cells.find(column.name), column.category) for column in model.inputs]
+    X = cells.inputs(wanted)
+    whole = np.flatnonzero(~np.isnan(X).any(axis=1)).tolist()
+    if not whole:
+        column, _ = wanted[np.isnan(X[0]).argmax()]
+        cells.refuse(0, column, "is no value that the model knows", "No row can be predicted.")
+    added = _columns_to_add(
+        model, X[whole], cells.decimal or ("," if cells.marks == {","} else ".")
+    )
+    by_row = dict(zip(whole, zip(*added.values(), strict=True), strict=True))
+    rows = (row + by_row.get(k, ("",) * len(added)) for k, row in enumerate(table.rows))
+    text = to_csv(chain([(*table.header, *added)], rows), table.separator)
+    without = [str(line) for k, line in enumerate(table.lines) if k not in by_row]
+    rest = f"{counted(len(without), 'row')} with a gap, a new category or a total"
+    return text, f"No prediction for {rest}: {_listed(without)}." if without else ""
 
 
-def with_predictions(model: Model, table: CsvFile, decimal: str | None = None) -> str:
-    """The table as CSV, with the prediction added to each row. Columns are found by name."""
-    cells = Cells(table, decimal)
-    predicted = model.predict(cells.numbers([cells.find(column.name) for column in model.inputs]))
-    mark = decimal or ("," if cells.marks == {","} else ".")
-    heading = f"predicted_{model.target.name}"
-    if model.classes:
-        names = [model.classes[k] for k in predicted.argmax(axis=1).tolist()]
-        added = {heading: names, "probability": _texts(predicted.max(axis=1), mark)}
-    else:
-        added = {heading: _texts(predicted, mark)}
-    rows = map(tuple.__add__, table.rows, zip(*added.values(), strict=True))
-    return to_csv([(*table.header, *added)], table.separator) + to_csv(rows, table.separator)
+def _columns_to_add(model: Model, X: Floats, mark: str) -> dict[str, list[str]]:
+    predicted, heading = model.predict(X), f"predicted_{model.target.name}"
+    if not model.classes:
+        return {heading: _texts(predicted, mark)}
+    names = [model.classes[k] for k in predicted.argmax(axis=1).tolist()]
+    return {heading: names, "probability": _texts(predicted.max(axis=1), mark)}
 
 
 def _texts(numbers: Floats, mark: str) -> list[str]:
