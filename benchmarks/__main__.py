@@ -5,7 +5,16 @@ import importlib
 
 from benchmarks.timing import machine
 
-PARTS = ("eager", "teaching", "marking", "training", "startup", "interfaces", "pictures")
+PARTS = (
+    "eager",
+    "teaching",
+    "marking",
+    "training",
+    "startup",
+    "interfaces",
+    "pictures",
+    "workbench",
+)
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks")
 parser.add_argument("parts", nargs="*", metavar="part", help=", ".join(PARTS))

@@ -28,6 +28,7 @@ LAYERS = [
     {"display"},
     {"solving"},
     {"marking"},
+    {"workbench"},
     {"compiler"},
     {"training"},
     {"__init__"},

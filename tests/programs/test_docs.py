@@ -29,7 +29,8 @@ def script(blocks):
         elif language == "python":
             yield code
         elif language == "sh":
-            for line in re.findall(r"^tinygrad221 .*", code, re.MULTILINE):
+            # `web` serves until it is stopped, so its own tests run it.
+            for line in re.findall(r"^tinygrad221 (?!web).*", code, re.MULTILINE):
                 allowed = (0, 1) if " check " in line else (0,)  # 1 is a wrong answer
                 yield f"assert subprocess.run({line!r}, shell=True).returncode in {allowed}"
         yield f"print({BREAK!r})"

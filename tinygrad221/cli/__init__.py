@@ -17,7 +17,7 @@ from tinygrad221.text.phrases import printable
 _HOMES = {
     "solve": "solving", "compare": "solving", "draw": "drawing", "grad": "solving",
     "examples": "solving", "check": "teaching", "exercise": "teaching", "prove": "solving",
-    "train": "training", "predict": "training",
+    "train": "training", "predict": "training", "web": "web",
 }  # fmt: skip
 
 

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Sequence
-from functools import partial
+from functools import lru_cache, partial
 from html import escape
 
 from tinygrad221.documents import notation
@@ -40,6 +40,7 @@ def literal(text: str) -> str:
     return rf"\text{{hex{text.encode().hex()}}}"
 
 
+@lru_cache(4096)  # most symbols come up again and again, and converting is most of a page's time
 def math(latex: str, tall: bool = False) -> str:
     mathml = _to_mathml(rf"\displaystyle {latex}" if tall else latex)
     return re.sub(
