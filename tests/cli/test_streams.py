@@ -74,6 +74,11 @@ def test_a_problem_saved_by_powershell(command):
     assert command("solve", "mine.toml") == command("solve", "mazur")
 
 
+def test_a_problem_copied_from_a_web_page(command):
+    Path("mine.toml").write_text(example_text("mazur").replace(" ", "\xa0"), "utf-8")
+    assert command("solve", "mine.toml") == command("solve", "mazur")
+
+
 def test_escape_codes_do_not_reach_the_terminal(command):
     Path("class.csv").write_text("name\x1b[2J,y_hat\n\x1b]0;Ada\a,0.5556\nBo,\x1b[31m1\n")
     _, out, error = command("check", "two-two-one", "class.csv")

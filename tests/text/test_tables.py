@@ -20,6 +20,7 @@ HEADER, ROWS = ("name", "x", "y"), [("Ada", "1.5", "2"), ("Bo Li", "-3", "4")]
         ("Marks\n\nname,x,y\nAda,1.5,2\nBo Li,-3,4\n", [4, 5]),
         ("Marks, week 2;;\nSaved;today;\n;;\nname;x;y\nAda;1.5;2\nBo Li;-3;4\n", [5, 6]),
         (",name,x,y,,\n,Ada,1.5,2,,\n,Bo Li,-3,4,,\n", [2, 3]),
+        ("```csv\nname,x,y\n\x1b[32mAda\x1b[0m,1.5,2\nBo Li,-3,4\n```\n", [3, 4]),
         ("sep=|\nname|x|y\nAda|1.5|2\nBo Li|-3|4\n", [3, 4]),
     ],
 )
@@ -97,12 +98,14 @@ def test_formulas_stay_text_and_numbers_stay_numbers():
     assert to_csv(rows) == "'=1+1,'@SUM(A1),'-2+3,'+cmd\n-1.5,-2.5,\"a,b\",1e-3\n"
 
 
-def test_a_workbook_is_read_from_its_first_filled_and_visible_sheet(tmp_path):
+def test_a_workbook_is_read_from_its_first_visible_table(tmp_path):
     book = openpyxl.Workbook()
     hidden, sheet, later = (book.create_sheet() for _ in range(3))
-    hidden.append(["key"])
+    book.active.append(["A cover"])
+    for row in ["key", "value"], [1, 2]:
+        hidden.append(row)
+        later.append(row)
     hidden.sheet_state = "hidden"
-    later.append(["notes"])
     for row in (
         ["Marks"],
         [],

@@ -86,6 +86,7 @@ def test_class_names_stay_text(run):
         "a;b;y\n1.234,5;−0,25;No\n2.000;0,001;Yes\n3;1,125;no.\n",
         'a,b,y\n"1,234.5",-.25,No\n"2,000",1E-3,Yes\n+3,1.125, no\n',
         "a\tb\ty\n1 234,5\t-0,25\tNo\n2\u00a0000\t0,001\tYes\n3\t1,125\tＮｏ\n",
+        "a,b,y\n１２３４．５,－０．２５,No\n2000,0.001,Yes\n3,1.125,No\n",
         ",a,b,y\n0,1234.5,-0.25,No\n1,2000,0.001,Yes\n2,3,1.125,No\n",
     ],
 )
@@ -184,6 +185,7 @@ def assert_is_the_sample(data, note, without=()):
         ("Id", lambda k: k + 1), ("Unnamed: 0", lambda k: 3 * k), ("PassengerId", lambda k: 9 + k),
         ("student_id", lambda k: 7919 * k % 1000), ("S. No.", lambda k: f"{k}.0"),
         ("序号", lambda k: k + 1), ("name", lambda k: f"Student {k}"), ("empty", lambda k: ""),
+        ("date", lambda k: f"01.03.{1980 + k}"),
     ],
 )  # fmt: skip
 def test_columns_that_only_tell_rows_apart_are_left_out(run, name, cell):
@@ -291,10 +293,10 @@ def description_of(path):
 
 def test_a_workbooks_numbers_are_never_ambiguous(run):
     book = openpyxl.Workbook()
-    for row in ["a", "b", "y"], [1.234, "0,5", 1], [2.345, "1,5", 3]:
+    for row in ["a", "b", "y"], [1.234, "0,5", 1], [2.345, "1,125", 3], ["1.000,5", 1.125, 4]:
         book.active.append(row)
     book.save("data.xlsx")
-    assert load_dataset("data.xlsx").X.tolist() == [[1.234, 0.5], [2.345, 1.5]]
+    assert load_dataset("data.xlsx").X.tolist() == [[1.234, 0.5], [2.345, 1.125], [1000.5, 1.125]]
 
 
 def test_a_version_1_file_still_opens(run):

@@ -51,8 +51,8 @@ def read_bytes(path: PathLike, limit: int) -> bytes:
 
 
 def read_text(path: PathLike, limit: int) -> str:
-    """The text of a file of at most `limit` bytes."""
-    return decode(read_bytes(path, limit), path)
+    """The text of a file of at most `limit` bytes. A web page's no-break spaces become plain."""
+    return decode(read_bytes(path, limit), path).replace("\xa0", " ")
 
 
 def decode(data: bytes, source: PathLike) -> str:

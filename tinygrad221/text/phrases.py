@@ -15,5 +15,6 @@ def first_few(names: Sequence[str], most: int) -> list[str]:
 
 
 def printable(text: str) -> str:
-    """With a space for each control character but tabs and line ends: a terminal would obey it."""
-    return re.sub(r"[\0-\x08\x0b-\x1f\x7f-\x9f]", " ", re.sub(r"\r\n?", "\n", text))
+    """With a space for each colour code or control character, which a terminal would obey."""
+    text = text.replace("\r\n", "\n").replace("\r", "\n")
+    return re.sub(r"\x1b\[[\d;]*m|[\0-\x08\x0b-\x1f\x7f-\x9f]", " ", text)

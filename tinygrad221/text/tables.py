@@ -41,7 +41,7 @@ class CsvFile:
     lines: list[int]  # where each row starts in the file, from 1
     separator: str
     header_line: int = 1
-    decimal: str | None = None  # the decimal mark, if the kind of file settles it
+    is_workbook: bool = False  # then numbers have a decimal point, and only typed text has commas
 
 
 def read_table(path: files.PathLike, limit: int = MAX_BYTES) -> CsvFile:
@@ -54,7 +54,7 @@ def read_table(path: files.PathLike, limit: int = MAX_BYTES) -> CsvFile:
     sheet = enumerate(first_sheet(data, source, limit), 1)
     rows = {line: tuple([printable(cell).strip() for cell in row]) for line, row in sheet}
     lines = [line for line, row in rows.items() if any(row)]
-    return replace(_table([rows[line] for line in lines], lines, source, ","), decimal=".")
+    return replace(_table([rows[line] for line in lines], lines, source, ","), is_workbook=True)
 
 
 def parse_table(text: str, source: str) -> CsvFile:
@@ -110,7 +110,8 @@ def _filled_rows(text: str, separator: str, source: str) -> tuple[list[Cells], l
     rows, lines, line = [], [], 1
     try:
         for cells in reader:
-            if any(row := tuple(map(str.strip, cells))):
+            row = tuple(map(str.strip, cells))
+            if any(row) and not row[0].startswith("```"):  # a fence, copied along with the table
                 rows.append(row)
                 lines.append(line)
             line = reader.line_num + 1

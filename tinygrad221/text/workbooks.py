@@ -14,12 +14,18 @@ _MARKUP = 10  # times the size of the same table as CSV
 
 
 def first_sheet(data: bytes, source: str, limit: int) -> list[list[str]]:
-    """The first sheet that is neither hidden nor empty. A formula gives the value last saved."""
+    """The first visible sheet that holds a table. A formula gives the value last saved."""
     try:
         if sum(x.file_size for x in zipfile.ZipFile(io.BytesIO(data)).filelist) > _MARKUP * limit:
             raise InputError(f"{source} unpacks to more than {_MARKUP * limit:,} bytes.")
         with warnings.catch_warnings(action="ignore"):  # about styles and the like, which we skip
-            return next((x for x in _sheets(data, source, limit) if any(map(any, x))), [])
+            narrow: list[list[str]] = []  # a cover, or a table of one column
+            for rows in _sheets(data, source, limit):
+                if sum(sum(map(bool, row)) > 1 for row in rows) > 1:
+                    return rows
+                if not any(map(any, narrow)):
+                    narrow = rows
+            return narrow
     except InputError:
         raise
     except Exception:  # a damaged file can fail anywhere in openpyxl

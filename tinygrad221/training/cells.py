@@ -5,6 +5,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
+from itertools import chain, filterfalse, islice
 from operator import itemgetter
 from typing import NoReturn
 
@@ -16,7 +17,8 @@ from tinygrad221.text.numerals import OTHER_MARK, may_group, parse_number, reads
 from tinygrad221.text.tables import CsvFile
 
 _GROUPING_SPACE = re.compile(r"(?<=\d)[\s'’](?=\d{3}(?!\d))")
-_GAPS = frozenset({"", "?", "na", "n/a", "#n/a", "nan", "null", "-", "--", "–", "—"})
+_NARROW = str.maketrans("０１２３４５６７８９．＋－", "0123456789.+-")
+_GAPS = frozenset({"", "?", "NA", "N/A", "#N/A", "NAN", "NULL", "-", "--", "–", "—"})
 
 
 def plain(name: str) -> str:
@@ -30,13 +32,13 @@ def is_number(cell: str) -> bool:
 
 
 def is_gap(cell: str) -> bool:
-    return cell.casefold() in _GAPS
+    return cell.upper() in _GAPS
 
 
 def mostly_numbers(cells: list[str]) -> bool:
     """A few unreadable cells among numbers are mistakes to report, not categories."""
-    filled = [cell for cell in cells if not is_gap(cell)]
-    sample = filled[:: 1 + len(filled) // 100]
+    spread = chain(cells[:: 1 + len(cells) // 100], cells)  # the rest, for a sparse column
+    sample = list(islice(filterfalse(is_gap, spread), 100))
     return 2 * sum(map(is_number, sample)) >= len(sample) > 0
 
 
@@ -52,7 +54,7 @@ class Cells:
     """A table's columns, by position. `decimal` is the decimal mark, if the user has said."""
 
     def __init__(self, table: CsvFile, decimal: str | None = None) -> None:
-        self.table, self.decimal = table, table.decimal or decimal
+        self.table, self.decimal = table, decimal
         self.marks: set[str] = set()  # the decimal marks that `numbers` has met
         if not table.rows:
             raise InputError(f"{table.source} has a header but no rows.")
@@ -77,11 +79,11 @@ class Cells:
     def numbers(self, columns: Sequence[int]) -> Floats:
         """1,234 is read as the other cells suggest: first in its column, then in the rest."""
         texts = [self.text(column) for column in columns]
-        evidence = [_evident_marks(cells) for cells in texts]
+        evidence = [self._evidence(cells) for cells in texts]
         self.marks = self.marks.union(*evidence)
         found = np.empty((len(self.table.rows), len(columns)))
         for k, (column, cells, marks) in enumerate(zip(columns, texts, evidence, strict=True)):
-            found[:, k] = _parse(cells, self._mark(column, cells, marks or self.marks))
+            found[:, k] = self._parse(cells, self._mark(column, cells, marks or self.marks))
         for row, k in np.argwhere(~np.isfinite(found)).tolist():
             if not is_gap(texts[k][row]):
                 self.refuse(row, columns[k], "is not a number")
@@ -104,6 +106,19 @@ class Cells:
                 found[:, k] = np.where(chosen < 0, np.nan, chosen == k)
         return found
 
+    def _evidence(self, cells: list[str]) -> set[str]:
+        return _evident_marks([x for x in cells if "," in x] if self.table.is_workbook else cells)
+
+    def _number(self, cell: str, mark: str) -> float:
+        return _number(cell, "." if self.table.is_workbook and "," not in cell else mark)
+
+    def _parse(self, cells: list[str], mark: str) -> list[float]:
+        if OTHER_MARK[mark] not in "".join(cells):
+            with suppress(ValueError):  # tidy numbers, at ten times the speed
+                pointed = cells if mark == "." else [cell.replace(",", ".") for cell in cells]
+                return [np.nan if cell in _GAPS else float(cell) for cell in pointed]
+        return [self._number(cell, mark) for cell in cells]
+
     def _mark(self, column: int, cells: list[str], marks: set[str]) -> str:
         if self.decimal or len(marks) == 1:
             return self.decimal or min(marks)
@@ -119,14 +134,14 @@ class Cells:
         """The class names, each in its most common spelling, and each row's class."""
         cells = self.text(column)
         mark = self._mark(
-            column, cells, _evident_marks(list(filter(is_number, set(cells)))) or self.marks
+            column, cells, self._evidence(list(filter(is_number, set(cells)))) or self.marks
         )
         keys: dict[str, tuple[float, str]] = {}  # numbers sort by size, and before words
         names: dict[tuple[float, str], str] = {}
         for cell, _ in Counter(cells).most_common():
             if not cell or (is_gap(cell) and not as_written):
                 continue
-            number = _number(cell, mark)
+            number = self._number(cell, mark)
             keys[cell] = (number, "") if np.isfinite(number) else (np.inf, plain(cell))
             names.setdefault(keys[cell], f"{number:.15g}" if np.isfinite(number) else cell)
         positions = {key: position for position, key in enumerate(sorted(names))}
@@ -150,17 +165,9 @@ def _evident_marks(cells: list[str]) -> set[str]:
     }
 
 
-def _parse(cells: list[str], mark: str) -> list[float]:
-    if OTHER_MARK[mark] not in "".join(cells):
-        with suppress(ValueError):  # tidy numbers, at ten times the speed
-            pointed = cells if mark == "." else [cell.replace(",", ".") for cell in cells]
-            return [np.nan if cell in _GAPS else float(cell) for cell in pointed]
-    return [_number(cell, mark) for cell in cells]
-
-
 def _number(cell: str, mark: str) -> float:
     """NaN if the cell is no number."""
     try:
-        return float(parse_number(_GROUPING_SPACE.sub("", cell), mark))
+        return float(parse_number(_GROUPING_SPACE.sub("", cell.translate(_NARROW)), mark))
     except InputError:
         return np.nan

@@ -15,12 +15,12 @@ from tinygrad221.errors import InputError
 from tinygrad221.text.phrases import counted, first_few
 from tinygrad221.text.tables import CsvFile, parse_table, read_table, to_csv
 from tinygrad221.training import tidying
-from tinygrad221.training.cells import Cells, is_gap, mostly_numbers, spellings
+from tinygrad221.training.cells import Cells, is_gap, is_number, mostly_numbers, spellings
 
 MAX_CLASSES, MAX_CATEGORIES, MAX_NUMBERS = 200, 100, 100_000_000
 _FEW_GAPS = 0.25  # the share of rows that may be left out for them
 _FEW_CLASSES = 10  # whole numbers with more values than this are taken for quantities
-_AMOUNT = re.compile(r"[-+]?[^\w\s]?\s?[-+]?\d[\d.,\s]*\D{0,5}")  # $1,200, 45% or 3.5 kg
+_AMOUNT = re.compile(r"[^\w]{0,3}(\d[\d.,\s]*)\D{0,5}")  # $1,200, 45% or 3.5 kg
 
 Notes: TypeAlias = list[tuple[str, str]]
 
@@ -150,7 +150,7 @@ def _encoding(cells: Cells, column: int, notes: Notes) -> Sequence[str | None]:
         shown = "".join(first_few([category or "(empty)" for category in categories], 8))
         notes.append(("encoded", f"column {name!r} gives an input for each of {shown}"))
         return categories
-    amounts = [text for text in categories if _AMOUNT.fullmatch(text)]
+    amounts = [text for text in categories if (x := _AMOUNT.fullmatch(text)) and is_number(x[1])]
     if 2 * len(amounts) > len(categories):
         advice = "Remove the unit, or leave the column out with --ignore."
         cells.refuse(texts.index(amounts[0]), column, "is not a plain number", advice)
@@ -171,7 +171,7 @@ def _require_few(cells: Cells, gaps: Any, columns: list[int]) -> None:
     worst = gaps.sum(axis=0).argmax()
     cure = "Fill them, or leave the column out with --ignore."
     if worst == len(columns) - 1:
-        cure = "Fill them or, if a word such as NA is a class, add --task classes."
+        cure = "Fill them, choose another --target, or add --task classes if NA is a class."
     advice = f"{count:,} of {len(gaps):,} rows have gaps, too many to leave out. {cure}"
     cells.refuse(gaps[:, worst].argmax(), columns[worst], "looks like a missing value", advice)
 

@@ -176,9 +176,7 @@ def with_predictions(model: Model, table: CsvFile, decimal: str | None = None) -
     if not whole:
         column, _ = wanted[np.isnan(X[0]).argmax()]
         cells.refuse(0, column, "is no value that the model knows", "No row can be predicted.")
-    added = _columns_to_add(
-        model, X[whole], cells.decimal or ("," if cells.marks == {","} else ".")
-    )
+    added = _columns_to_add(model, X[whole], decimal or ("," if cells.marks == {","} else "."))
     by_row = dict(zip(whole, zip(*added.values(), strict=True), strict=True))
     rows = (row + by_row.get(k, ("",) * len(added)) for k, row in enumerate(table.rows))
     text = to_csv(chain([(*table.header, *added)], rows), table.separator)
