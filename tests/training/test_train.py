@@ -286,6 +286,12 @@ def test_categories_are_encoded_and_saved(run):
     assert description_of("m")["format_version"] == 1
 
 
+def test_numbers_beside_a_word_are_categories_only_if_it_recurs(run):
+    rows = [[["0", "1", "2", "3+"][k % 4], k * k] for k in range(12)]
+    assert load_dataset(table("children,y", rows)).categories == {0: "0", 1: "1", 2: "2", 3: "3+"}
+    assert "'3+' is not a number" in run("train", table("children,y", rows[:7]), status=2)
+
+
 def description_of(path):
     with safetensors.safe_open(path, "numpy") as file:
         return json.loads(file.metadata()["tinygrad221"])

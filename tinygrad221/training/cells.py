@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from itertools import chain, filterfalse, islice
 from operator import itemgetter
-from typing import NoReturn
+from typing import NoReturn, TypeAlias
 
 import numpy as np
 
@@ -19,6 +19,8 @@ from tinygrad221.text.tables import CsvFile
 _GROUPING_SPACE = re.compile(r"(?<=\d)[\s'’](?=\d{3}(?!\d))")
 _NARROW = str.maketrans("０１２３４５６７８９．＋－", "0123456789.+-")
 _GAPS = frozenset({"", "?", "NA", "N/A", "#N/A", "NAN", "NULL", "-", "--", "–", "—"})
+
+Input: TypeAlias = tuple[int, str | None]  # a column, and the category to look for if any
 
 
 def plain(name: str) -> str:
@@ -89,7 +91,7 @@ class Cells:
                 self.refuse(row, columns[k], "is not a number")
         return found
 
-    def inputs(self, wanted: Sequence[tuple[int, str | None]]) -> Floats:
+    def inputs(self, wanted: Sequence[Input]) -> Floats:
         """For each column its numbers or, given a category, 1 in the rows of that category.
 
         A cell that is in none of its column's categories is a gap.

@@ -3,6 +3,7 @@
 import math
 import random
 import re
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -15,7 +16,7 @@ from tinygrad221.errors import InputError
 from tinygrad221.text.phrases import counted, first_few
 from tinygrad221.text.tables import CsvFile, parse_table, read_table, to_csv
 from tinygrad221.training import tidying
-from tinygrad221.training.cells import Cells, is_gap, is_number, mostly_numbers, spellings
+from tinygrad221.training.cells import Cells, Input, is_gap, is_number, mostly_numbers, spellings
 
 MAX_CLASSES, MAX_CATEGORIES, MAX_NUMBERS = 200, 100, 100_000_000
 _FEW_GAPS = 0.25  # the share of rows that may be left out for them
@@ -86,30 +87,37 @@ def load_dataset(
         raise InputError(f"{source} has no column that can be an input.{reasons}")
     if len(inputs) * len(table.rows) > MAX_NUMBERS:
         raise InputError(f"{source} makes more than {MAX_NUMBERS:,} numbers. Use --ignore.")
-
-    is_numeric = task == "numbers" or (task is None and mostly_numbers(cells.text(last)))
-    everything = [*inputs, (last, None)]
-    numbers = cells.inputs(everything if is_numeric else inputs)
-    X, y = numbers[:, : len(inputs)], numbers[:, -1]
-    used = np.ones(len(X), dtype=bool)
-    if tidying.ends_in_sums(numbers[:, [x is None for _, x in everything[: numbers.shape[1]]]]):
-        notes.append(_rows_left_out(table.lines[-1:], "that adds up the others"))
-        used[-1] = False
-    classes: list[str] = []
-    if not is_numeric or (task is None and _look_like_classes(y[used & ~np.isnan(y)])):
-        classes, y = cells.classes(last, as_written=task == "classes")
-    gaps = np.isnan(np.column_stack([X, y])) & used[:, None]
-    if (gappy := gaps.any(axis=1)).any():
-        _require_few(cells, gaps, [column for column, _ in everything])
-        notes.append(_rows_left_out(np.array(table.lines)[gappy].tolist(), "with gaps"))
-    X, y = X[used & ~gappy], y[used & ~gappy]
-    if classes:  # one may have gone with the rows left out
-        present, positions = np.unique(y, return_inverse=True)
-        classes, y = [classes[int(k)] for k in present], positions.astype(float)
-        _require_classes(classes, table, last, stated=bool(task))
+    X, y, classes = _usable_rows(cells, inputs, last, task, notes)
     names = [table.header[column] for column, _ in inputs]
     categories = {k: category for k, (_, category) in enumerate(inputs) if category is not None}
     return Dataset(names, table.header[last], classes, X, y, categories, notes)
+
+
+def _usable_rows(
+    cells: Cells, inputs: list[Input], target: int, task: str | None, notes: Notes
+) -> tuple[Floats, Floats, list[str]]:
+    """X, y and the classes, without a last row of sums or the rows that have gaps."""
+    is_numeric = task == "numbers" or (task is None and mostly_numbers(cells.text(target)))
+    wanted = [*inputs, (target, None)] if is_numeric else inputs
+    numbers, lines = cells.inputs(wanted), np.array(cells.table.lines)
+    used = np.ones(len(lines), dtype=bool)
+    if tidying.ends_in_sums(numbers[:, [category is None for _, category in wanted]]):
+        notes.append(_rows_left_out(lines[-1:].tolist(), "that adds up the others"))
+        used[-1] = False
+    X, y = numbers[:, : len(inputs)], numbers[:, -1]
+    classes: list[str] = []
+    if not is_numeric or (task is None and _look_like_classes(y[used & ~np.isnan(y)])):
+        classes, y = cells.classes(target, as_written=task == "classes")
+    gaps = np.isnan(np.column_stack([X, y])) & used[:, None]
+    if (has_gap := gaps.any(axis=1)).any():
+        _require_few(cells, gaps, [*(column for column, _ in inputs), target])
+        notes.append(_rows_left_out(lines[has_gap].tolist(), "with gaps"))
+    X, y = X[used & ~has_gap], y[used & ~has_gap]
+    if classes:  # one may have gone with the rows left out
+        present, positions = np.unique(y, return_inverse=True)
+        classes, y = [classes[int(k)] for k in present], positions.astype(float)
+        _require_classes(classes, cells.table, target, stated=bool(task))
+    return X, y, classes
 
 
 def _columns(
@@ -140,7 +148,7 @@ def _columns(
 def _encoding(cells: Cells, column: int, notes: Notes) -> Sequence[str | None]:
     """A column's inputs: None for its numbers, or one for each category, or none at all."""
     name, texts = cells.table.header[column], cells.text(column)
-    if mostly_numbers(texts):
+    if mostly_numbers(texts) and not _are_grades(texts):
         return [None]
     filled = [text for text in texts if not is_gap(text)]
     categories = spellings(filled)
@@ -157,6 +165,13 @@ def _encoding(cells: Cells, column: int, notes: Notes) -> Sequence[str | None]:
     holds = counted(len(categories), "text", "different texts") if categories else "nothing"
     notes.append(("left out", f"column {name!r} holds {holds}"))
     return []
+
+
+def _are_grades(texts: list[str]) -> bool:
+    """A few numbers beside a word that recurs, as in 0, 1, 2, 3+. A slip would not recur."""
+    counts = Counter(texts)
+    words = (text for text, count in counts.items() if count > 2 and not is_gap(text))
+    return len(counts) <= _FEW_CLASSES and not all(map(is_number, words))
 
 
 def _rows_left_out(lines: Sequence[int], why: str) -> tuple[str, str]:
