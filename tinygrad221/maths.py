@@ -134,6 +134,9 @@ sigmoid = expit = Function(
     lambda x, y: sigmoid_slope(x),  # y(1 - y) would lose its digits
     lambda s, x: 1 / (1 + s.exp(-x)),
 )
+bipolar_sigmoid = Function(
+    lambda x: tanh(x / 2), lambda x, y: 2 * sigmoid_slope(x), lambda s, x: 2 * sigmoid(x) - 1
+)
 softplus = Function(
     lambda x: max(x, 0) + math.log1p(math.exp(-abs(x))),
     lambda x, y: sigmoid(x),

@@ -227,6 +227,10 @@ class MLP(Module):
     def parameters(self) -> list[Value]:
         return _distinct(p for layer in self.layers for p in layer.parameters())
 
+    def as_tables(self) -> list[dict[str, Any]]:
+        """The `[[layers]]` of a problem file."""
+        return [_table_of(layer) for layer in self.layers]
+
     def __repr__(self) -> str:
         return f"MLP of {self.layers}"
 
@@ -272,6 +276,22 @@ def as_list(x: Any) -> list[Any]:
 def as_values(x: Any) -> list[Value]:
     """Inputs as nodes, which all the neurons of a layer then share."""
     return [item if isinstance(item, Value) else Value(item) for item in as_list(x)]
+
+
+def _table_of(layer: Layer) -> dict[str, Any]:
+    if not is_as_described(layer):
+        raise TypeError(
+            "The delta formulas do not know what a __call__ of your own does. Use gradcheck."
+        )
+    first = layer.neurons[0]
+    biases = [bias.data for bias in dict.fromkeys(n.b for n in layer.neurons) if bias is not None]
+    shared = len(biases) == 1 < len(layer.neurons)
+    return {
+        "activation": first._applied,
+        "weights": [[weight.data for weight in neuron.w] for neuron in layer.neurons],
+        "biases": biases[0] if shared else biases or None,
+        "slope": first.slope if first._applied == "leaky-relu" else None,
+    }
 
 
 def _distinct(parameters: Iterable[Value]) -> list[Value]:

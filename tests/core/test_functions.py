@@ -21,6 +21,7 @@ from tinygrad221.training.bounds import are_probabilities
 ORACLES = {
     "exp2": lambda x: mp.power(2, x),
     "log2": lambda x: mp.log(x, 2),
+    "bipolar_sigmoid": lambda x: 2 / (1 + mp.exp(-x)) - 1,
     "softplus": lambda x: mp.log1p(mp.exp(x)),
     "logaddexp": lambda a, b: mp.log(mp.exp(a) + mp.exp(b)),
     "maximum": lambda a, b: max(a, b),

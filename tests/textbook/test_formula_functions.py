@@ -26,6 +26,7 @@ REFERENCES = {
     "exp2": lambda x: mpmath.power(2, x),
     "log2": lambda x: mpmath.log(x, 2),
     "logaddexp": lambda a, b: mpmath.log(mpmath.exp(a) + mpmath.exp(b)),
+    "bipolar_sigmoid": lambda x: mpmath.tanh(x / 2),
     "softplus": lambda x: mpmath.log1p(mpmath.exp(x)),
     "relu": lambda x: max(x, 0),
     "leaky_relu": lambda x, leak: x if x > 0 else leak * x,

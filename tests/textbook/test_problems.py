@@ -112,7 +112,7 @@ def test_an_unknown_example_gets_the_nearest():
 )
 def test_formulas_as_people_type_them(formula, value, slope):
     problem = Problem(formula=formula, at={"x": 2})
-    solution, output = solve(problem), problem.written.output
+    solution, output = solve(problem), problem.written.objective
     assert (solution[output], solution[f"d{output}/dx"]) == pytest.approx((value, slope))
     assert solution.ok
 

@@ -19,8 +19,7 @@ class Symbol(Name):
     """The name of a quantity, set as mathematics."""
 
     def __new__(cls, name: str) -> Self:
-        x = Name.read(name)
-        return super().__new__(cls, x.stem, x.of, x.prefix, x.is_new, x.sample)
+        return super().__new__(cls, **Name.read(name).parts)
 
 
 class Numeral(str):

@@ -2,16 +2,15 @@
 
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from tinygrad221.documents.blocks import Equation
+from tinygrad221.documents.scripts import GREEK, script, with_places
 from tinygrad221.textbook.formulas.printing import FLAT_LATEX, LATEX, PLAIN
 from tinygrad221.textbook.names import Name
 
 ROW_LENGTH = 68  # in characters of plain text: about what a printed page takes
-_GREEK = "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi pi rho sigma tau"
-_GREEK_SMALL = {*_GREEK.split(), "upsilon", "phi", "chi", "psi", "omega"}
-_GREEK_CAPITAL = {"Gamma", "Delta", "Theta", "Lambda", "Xi", "Pi", "Sigma", "Phi", "Psi", "Omega"}
+_GREEK_WORDS = {letter: word for word, letter in GREEK.items()}
 _MATH_SIGNS = {
     **{sign: f"\\{sign}" for sign in "#$%&_"},
     **{"\\": r"\backslash ", "{": r"\lbrace ", "}": r"\rbrace ", "|": r"\vert ", " ": r"\ "},
@@ -34,10 +33,9 @@ def _math_character(character: str) -> str:
         return _MATH_SIGNS[character]
     if character.isascii():
         return character
-    *kind, letter = unicodedata.name(character, "").replace("LAMDA", "LAMBDA").split() or [""]
-    letter = letter.title() if "CAPITAL" in kind else letter.lower()
-    if "GREEK" in kind and letter in _GREEK_SMALL | _GREEK_CAPITAL:
-        return f"\\{letter} "
+    if character in _GREEK_WORDS:
+        return f"\\{_GREEK_WORDS[character]} "
+    kind = unicodedata.name(character, "")
     if (simpler := unicodedata.normalize("NFKC", character)) != character:
         place = "_" if "SUBSCRIPT" in kind else "^" if "SUPERSCRIPT" in kind else ""
         return f"{{}}{place}{{{_math(simpler)}}}"
@@ -57,31 +55,44 @@ def text(words: str) -> str:
     )
 
 
-def _stem(name: str) -> str:
-    if match := re.fullmatch(r"y_hat(\d*)", name):
-        return rf"\hat{{y}}_{{{match[1]}}}" if match[1] else r"\hat{y}"
-    match = re.fullmatch(r"([^\W\d_]+)(?:_([^\W_]+)|([0-9]+))?", name)
-    if not match:
-        return rf"\mathrm{{{_math(name)}}}"
-    letters, index = match[1], _math(match[2] or match[3] or "")
-    if letters in _GREEK_SMALL | _GREEK_CAPITAL:
-        head = f"\\{letters}"
+def _word(letters: str) -> str:
+    return _math(letters) if len(letters) == 1 else rf"\mathit{{{_math(letters)}}}"
+
+
+def _index(text: str) -> str:
+    """The x1h2 of a weight has subscripts of its own."""
+    if text in ("new", "last"):
+        return rf"\mathrm{{{text}}}"
+    return re.sub(r"(?<=[xho])(\d+)", r"_{\1}", _math(GREEK.get(text.lstrip("\\"), text)))
+
+
+def _scripted(head: str, below: Sequence[str], above: Sequence[str]) -> str:
+    scripts = {"_": below, "^": above}
+    return head + "".join(f"{sign}{{{','.join(x)}}}" for sign, x in scripts.items() if x)
+
+
+def _quantity(name: Name, later: Sequence[str] = ()) -> str:
+    if parts := script(name):
+        head, below, above = _word(parts.letters).strip(), parts.below, parts.above
+        head = rf"\{parts.accent}{{{head}}}" if parts.accent else head
     else:
-        head = _math(letters) if len(letters) == 1 else rf"\mathit{{{_math(letters)}}}"
-    index = re.sub(r"(?<=[xho])(\d+)", r"_{\1}", index)
-    return f"{{{head}}}_{{{index}}}" if index else head
+        head, (below, above) = rf"\mathrm{{{_math(name.stem)}}}", with_places(name, [], [])
+    return _scripted(head, [*map(_index, below)], [*map(_index, [*above, *later])])
 
 
 def symbol(name: str, stacked: bool = True) -> str:
     """`dL/dw_x1h1` as a partial derivative, `y_hat_new[2]` with its hat and superscripts."""
     parts = Name.read(name)
-    above = [f"({parts.sample})"] * bool(parts.sample) + [r"\text{new}"] * parts.is_new
-    above += [r"\text{last}"] * parts.prefix.startswith("last")
-    stem = f"{{{_stem(parts.stem)}}}^{{{','.join(above)}}}" if above else _stem(parts.stem)
+    last, kept = ["last"] * parts.prefix.startswith("last_"), parts.prefix.removeprefix("last_")
     if parts.of:
-        top, bottom = rf"\partial {_stem(parts.of)}", rf"\partial {stem}"
-        return rf"\frac{{{top}}}{{{bottom}}}" if stacked else f"{top}/{bottom}"
-    return rf"\Delta {stem}" if parts.prefix else stem
+        top, bottom = (rf"\partial {_quantity(x)}" for x in (Name.read(parts.of), parts))
+        latex = rf"\frac{{{top}}}{{{bottom}}}" if stacked else f"{top}/{bottom}"
+    elif parts.is_moment:
+        latex = _scripted(_quantity(Name(kept)), [_quantity(parts)], [*map(_index, last)])
+    else:
+        latex = r"\Delta " * bool(kept) + _quantity(parts, last)
+    # In Markdown, a _ between two signs would begin emphasis. One before a space cannot.
+    return re.sub(r"(?<![A-Za-z0-9\\])_", "_ ", latex)
 
 
 def aligned_rows(equation: Equation) -> Iterator[str]:
@@ -104,9 +115,7 @@ def aligned_rows(equation: Equation) -> Iterator[str]:
 
 def _length(formula: str) -> int:
     """Roughly how many characters wide it is when set."""
-    bare = re.sub(
-        r"\\left|\\right|\\operatorname|\\math\w+|\\text|\\frac|dL/|change|_new", "", formula
-    )
+    bare = re.sub(r"\\left|\\right|\\math\w+|\\text|\\frac|dL/|change|_new", "", formula)
     return len(re.sub(r"[{}_^]| (?![+-])", "", re.sub(r"\\[a-zA-Z]+", "x", bare)))
 
 

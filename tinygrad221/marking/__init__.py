@@ -36,7 +36,7 @@ def check(
     and `ignore` lists the headings that hold no answers.
     """
     problem = as_problem(problem)
-    judge = Judge(problem if decimals is None else problem.with_decimals(decimals))
+    judge = Judge(problem.with_keys(decimals=decimals))
     if isinstance(answers, str) and _is_text(answers):
         text = answers
     elif isinstance(answers, str | os.PathLike):

@@ -40,10 +40,10 @@ class Recipe:
 
 
 class Calculation:
-    def __init__(self, problem: Problem) -> None:
+    def __init__(self, problem: Problem, input_gradients: bool = False) -> None:
         self.problem = problem
         self.require_step(1)
-        self.plan = plan = Plan(problem)
+        self.plan = plan = Plan(problem, input_gradients)
         self.lines: dict[str, Line] = {line.name: line for line in plan.lines}
         self.positions = {name: k for k, name in enumerate([*plan.givens(), *self.lines])}
         self.values = functools.lru_cache(maxsize=100)(self._values)
@@ -140,7 +140,7 @@ class Calculation:
                 paths = blame.parts if isinstance(blame, Sum) else [blame]
                 path_by_path[delta.name] = total(path * a.slope for path in paths)
         rate_first: Formulas = {}
-        if rule and (eta := rule.rate).value:
+        if rule and (eta := rule.learning_rate).value:
             deltas = (line.name for line in plan.lines if line.role == "delta")
             steps: Formulas = {name: _apart(eta * Ref(name)) / eta for name in deltas}
             scaled: Formulas = {

@@ -88,7 +88,7 @@ def _calculators(
     def calculator(ways: Sequence[Habit], keeps: Sequence[bool]) -> Calculator:
         def cut(number: Decimal, role: str) -> Decimal:
             habit = choose(ways)
-            return long_enough(habit.cut(number) if role in habit.stops else number, decimals)
+            return long_enough(habit.cut(number, role) if role in habit.stops else number, decimals)
 
         return Calculator(calculation, sheet.answers, variant, cut, lambda: choose(keeps))
 

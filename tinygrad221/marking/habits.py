@@ -10,7 +10,10 @@ from typing import NamedTuple
 from tinygrad221.marking.intervals import Interval
 from tinygrad221.text.numerals import rounded
 
-ROLES = ["given", "z", "value", "activation", "loss", "blame", "delta", "gradient", "change", "new"]
+ROLES = [
+    "given", "z", "value", "activation", "penalty", "loss",
+    "blame", "delta", "gradient", "moment", "change", "new",
+]  # fmt: skip
 EVERY_LINE = frozenset(ROLES)
 _FORWARD = frozenset(ROLES[: ROLES.index("blame")])
 _STOPS = [
@@ -33,12 +36,13 @@ class Habit(NamedTuple):
     rounding: str = ROUND_HALF_UP
     significant: bool = False  # the digits are significant figures, not decimals
 
-    def cut(self, x: Decimal) -> Decimal:
-        leading = x.adjusted() + 1 if self.significant else 0
+    def cut(self, x: Decimal, role: str) -> Decimal:
+        is_tiny_moment = role == "moment" and x.adjusted() < 0  # which is never cut to nothing
+        leading = x.adjusted() + 1 if self.significant or is_tiny_moment else 0
         return rounded(x, self.digits - leading, self.rounding)
 
-    def cut_ends(self, x: Interval) -> Interval:
-        return Interval(*(float(self.cut(Decimal(f"{end:.14g}"))) for end in x))
+    def cut_ends(self, x: Interval, role: str) -> Interval:
+        return Interval(*(float(self.cut(Decimal(f"{end:.14g}"), role)) for end in x))
 
     def covers(self, role: str) -> bool:
         """After its last stop, the working goes on at the sheet's own precision."""

@@ -64,7 +64,7 @@ class Judge:
     """Marks any number of sheets for one problem."""
 
     def __init__(self, problem: Problem) -> None:
-        self.problem, self.calculation = problem, Calculation(problem)
+        self.problem, self.calculation = problem, Calculation(problem, input_gradients=True)
         self.names = Names(problem, self.calculation.positions)
         try:
             self.asked = frozenset(map(self.question, problem.ask))

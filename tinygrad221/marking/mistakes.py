@@ -155,7 +155,7 @@ def _(plan: Plan) -> Ways:
 @mistake("no-learning-rate", "you subtracted the whole gradient, without the learning rate")
 def _(plan: Plan) -> Ways:
     if rule := plan.problem.update:
-        yield {line.name: line.formula for line in plan.updates(replace(rule, rate=ONE))}
+        yield {line.name: line.formula for line in plan.updates(replace(rule, learning_rate=ONE))}
 
 
 @mistake("divided", "you divided where the chain rule multiplies")

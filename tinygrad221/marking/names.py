@@ -8,9 +8,14 @@ from collections.abc import Iterable, Iterator
 from tinygrad221.errors import InputError, did_you_mean
 from tinygrad221.textbook.names import Name
 from tinygrad221.textbook.problems import Problem
+from tinygrad221.textbook.problems.naming import renamed
 
 _LETTERS = {"Δ": "change", "∆": "change", "δ": "delta", "∂": "d", "θ": "theta", "′": "'"}
+_SCRIPT = r"\{[^{}]*\}|\([^()]*\)|\[[^][]*\]|[^\W_]+"
 _SPELLINGS = [
+    (rf"(_(?:{_SCRIPT}))(\^(?:{_SCRIPT}))", r"\2\1"),  # w_12^(1) is w^(1)_12, and not w^(1)_21
+    (r"\^\{?\[(\d+)\]", r"\1"),  # W^[1]
+    (r"\]\[", ","),
     (r"ŷ|y\^|hat\{?y", "yhat"),
     (r"\\partial", "d"),
     (r"[\s_\\{}$^().*`-]", ""),
@@ -42,7 +47,7 @@ class Names:
 
     def __init__(self, problem: Problem, ours: Iterable[str]) -> None:
         self._shown = {problem.shown(name): name for name in ours}
-        self._exact = {name: name for name in self._shown.values()} | self._shown
+        self._exact = problem.by_spelling(self._shown.values())
         self._problem = problem
 
     @functools.cached_property
@@ -50,7 +55,8 @@ class Names:
         ours = self._shown.values()
         folded: dict[str, str | None] = {}
         others = [(x, name) for name in ours for x in _other_names(self._problem, name)]
-        for spellings in (others, [(name, name) for name in ours], self._shown.items()):
+        aliases = [(renamed(name, self._problem.aliases), name) for name in ours]
+        for spellings in (others, aliases, [(name, name) for name in ours], self._shown.items()):
             found: dict[str, str | None] = {}
             for spelling, name in dict.fromkeys(spellings):
                 if found.setdefault(key := _folded(spelling), name) != name:

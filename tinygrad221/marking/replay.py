@@ -116,7 +116,9 @@ def _work_out(
         return _first_defined(recipe, ranges, lambda x: x)
     if habit and habit.covers(recipe.role):
         result = _first_defined(recipe, ranges, lambda x: x)
-        return habit.cut_ends(result) if recipe.role in habit.stops else result
+        return habit.cut_ends(result, recipe.role) if recipe.role in habit.stops else result
+    if recipe.role == "moment":  # too small for decimals, so it is worked to significant figures
+        parts, cut = parts.in_figures, cut and cut.in_figures
     result = _first_defined(recipe, ranges, parts.loosen)
     return cut.loosen(result) if cut else result
 

@@ -19,6 +19,7 @@ from tinygrad221.textbook.formulas.expressions import (
 )
 
 FLOAT_FIGURES = 11  # the replay itself is in floats, and can be trusted no further
+_ALL_DECIMALS = 290
 _NUDGE = 1e-7  # of the last digit: a float's 0.755 may be a little short of the decimal
 _ONE = hull(1.0)
 
@@ -28,6 +29,10 @@ class Precision(NamedTuple):
 
     decimals: int
     figures: int = FLOAT_FIGURES
+
+    @property
+    def in_figures(self) -> "Precision":
+        return Precision(_ALL_DECIMALS, min(self.figures, max(self.decimals - 1, 2)))
 
     def decimals_at(self, x: float) -> int:
         if not 0 < abs(x) < math.inf:
@@ -105,4 +110,9 @@ def _tanh(up: Interval, down: Interval, loosen: Loosen) -> Interval:
     return hull(*((p - q) / (p + q) for p, q in [(up.low, down.high), (up.high, down.low)]))
 
 
-_BY_HAND = {"sigmoid": _sigmoid, "tanh": _tanh}  # from e^z and e^-z, each written down
+def _bipolar(up: Interval, down: Interval, loosen: Loosen) -> Interval:
+    return add([hull(2.0) * loosen(_sigmoid(up, down, loosen)), -_ONE])
+
+
+# From e^z and e^-z, each written down.
+_BY_HAND = {"sigmoid": _sigmoid, "tanh": _tanh, "bipolar_sigmoid": _bipolar}

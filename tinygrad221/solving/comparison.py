@@ -10,7 +10,7 @@ from tinygrad221.documents import Printable
 from tinygrad221.documents.blocks import Block, Heading, Numeral, Paragraph, Symbol, Table
 from tinygrad221.errors import InputError
 from tinygrad221.losses import loss_of
-from tinygrad221.nn import MLP, Layer, as_values, is_as_described, wiring_of
+from tinygrad221.nn import MLP, wiring_of
 from tinygrad221.text.files import PathLike
 from tinygrad221.text.numerals import show
 from tinygrad221.textbook.formulas.decimals import CONTEXT, DECIMAL, DIGITS
@@ -84,7 +84,7 @@ def compare(
         raise InputError("There is nothing to differentiate: the problem has no targets or loss.")
     values = evaluate(plan.phases("forward", "backward", "gradient"), plan.givens())
     nodes = graphs.record_step(plan, values)
-    if net and not plan.kinks(values):  # which only fractions are sure to hit
+    if net and plan.model.named_losses and not plan.kinks(values):  # only fractions hit kinks
         nodes = _own_pass(net, plan, nodes)
     found = graphs.derivatives(plan, nodes)
     lines: dict[str, Line] = {line.name: line for line in plan.lines}
@@ -118,6 +118,12 @@ class _Nudger:
     def __init__(self, plan: Plan, values: Mapping[str, Decimal]) -> None:
         self.plan, self.values, self.sizes = plan, dict(values), term_sizes(plan, values)
         self.forward = plan.phases("forward")
+        if unseen := plan.model.unseen:
+            self.forward.append(unseen)
+            self.values = evaluate([unseen], values)
+            self.sizes[unseen.name] = sum(
+                (self.sizes[x] for x in unseen.reads), abs(self.values[unseen.name])
+            )
         self.readers: dict[str, list[int]] = {}
         for position, line in enumerate(self.forward):
             for name in line.reads + (line.spare.names() if line.spare else []):
@@ -155,26 +161,4 @@ class _Nudger:
 def _problem_of(net: MLP, inputs: Any, targets: Any, loss: str) -> Problem:
     if inputs is None:
         raise TypeError("compare needs the network's inputs: compare(net, inputs, targets).")
-    given = [x.data for x in as_values([] if targets is None else targets)]
-    return Problem(
-        inputs=[x.data for x in as_values(inputs)],
-        targets=given or None,
-        loss=loss,
-        layers=[_layer_keys(layer) for layer in net.layers],
-    )
-
-
-def _layer_keys(layer: Layer) -> dict[str, Any]:
-    if not is_as_described(layer):
-        raise TypeError(
-            "The delta formulas do not know what a __call__ of your own does. Use gradcheck."
-        )
-    activation = layer.neurons[0]._applied
-    biases = [bias.data for bias in dict.fromkeys(n.b for n in layer.neurons) if bias is not None]
-    shared = len(biases) == 1 < len(layer.neurons)
-    return {
-        "activation": activation,
-        "weights": [[weight.data for weight in neuron.w] for neuron in layer.neurons],
-        "biases": biases[0] if shared else biases or None,
-        "slope": layer.neurons[0].slope if activation == "leaky-relu" else None,
-    }
+    return Problem.from_network(net, inputs, targets, loss=loss)

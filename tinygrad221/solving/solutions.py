@@ -33,8 +33,16 @@ class Solution(Handout):
 
     def __getitem__(self, name: str) -> float:
         """A quantity of the step on show, by our name or the book's."""
-        ours: dict[str, str] = {self.working.problem.shown(name): name for name in self._shown}
-        return _float(self._shown[ours.get(name, name)])
+        problem = self.working.problem
+        ours = problem.by_spelling(self._shown)
+        if (
+            name not in ours
+            and problem.with_keys(ask=[name]).has_input_gradients > problem.has_input_gradients
+        ):
+            return Solution(
+                Working(problem.with_keys(input_gradients=True), self.working.carry), step=self.step
+            )[name]
+        return _float(self._shown[ours[name]])
 
     def render(self, format: str = "text") -> str:
         """The solution as text, markdown, latex, html or json."""

@@ -52,7 +52,7 @@ def record(
     names = [*plan.model.start, *plan.model.samples[0]]
     nodes: Nodes = {name: Value(convert(givens[name]), label=name) for name in names}
     arithmetic = {**ON_VALUES, "constant": convert}
-    for line in plan.model.forward:
+    for line in filter(None, [*plan.model.forward, plan.model.unseen]):
         if line.whole and not (expanded and line.whole.operation == "dot"):
             nodes |= {} if line.name in nodes else _as_a_whole(line.name, line.whole, nodes)
         else:
@@ -78,7 +78,8 @@ def _as_a_whole(name: str, whole: Whole, nodes: Nodes) -> Nodes:
             z = dot(weights, inputs, *added)
             return {name: z - subtracted[0] if subtracted else z}
         case loss, operands:
-            return {name: loss_of(loss, *operands)}
+            result = loss_of(loss, *operands)
+            return {name: result + nodes[whole.plus] if whole.plus else result}
 
 
 def _trouble(plan: Plan, name: str, values: Mapping[str, Decimal]) -> str:

@@ -7,8 +7,10 @@ from tinygrad221.documents.blocks import Equation, Numeral, Symbol
 from tinygrad221.text.numerals import show, show_given
 from tinygrad221.textbook.formulas.decimals import calculate
 from tinygrad221.textbook.formulas.expressions import Sum
+from tinygrad221.textbook.names import Name
 from tinygrad221.textbook.problems import Problem
 from tinygrad221.textbook.witness import Line
+from tinygrad221.textbook.witness.model import decimals_for
 
 
 class Numbers:
@@ -27,9 +29,10 @@ class Numbers:
         return Symbol(self.problem.shown(name))
 
     def numeral(self, name: str) -> Numeral:
-        return Numeral(
-            (show_given if name in self.givens else show)(self.values[name], self.digits)
-        )
+        number = self.values[name]
+        digits = decimals_for(Name.read(name), number, self.digits)
+        digits = digits if digits < 2 * self.digits else self.digits  # or else it is set as 1.3e-7
+        return Numeral((show_given if name in self.givens else show)(number, digits))
 
     def equation(self, line: Line) -> Equation:
         formula, shares = line.formula_for(self.values), []

@@ -6,9 +6,13 @@ from decimal import Decimal
 from tinygrad221.documents.blocks import Block, Bullets, Numeral, Paragraph, Symbol, Table, Words
 from tinygrad221.text.numerals import show_given
 from tinygrad221.text.phrases import counted
+from tinygrad221.textbook.formulas.arrays import Array
+from tinygrad221.textbook.formulas.expressions import Ref
+from tinygrad221.textbook.formulas.printing import PLAIN, Printer, array_numeral
 from tinygrad221.textbook.names import Name
 from tinygrad221.textbook.problems import Problem
-from tinygrad221.textbook.problems.networks import Network
+from tinygrad221.textbook.problems.networks import L2, Network
+from tinygrad221.textbook.problems.programs import Program
 
 _LOSSES = {
     "half-squared": "half the sum of the squared errors",
@@ -19,18 +23,26 @@ _LOSSES = {
     "cross-entropy": "the cross-entropy, with natural logarithms",
     "output": "the output itself",
 }
+_SPELT_OUT = {"bipolar-sigmoid": "the bipolar sigmoid 2/(1 + e^-z) - 1"}
 _SAMPLES_LISTED = 20
 
 
 def opening(problem: Problem, digits: int, *, question: bool = False) -> Iterator[Block]:
     """Whoever gets a question has seen no matrix, so is not told how it was read."""
-    if (model := problem.network) is None:
-        yield Paragraph(["At ", *_assigned(problem, problem.written.start, digits), "."])
-        conventions = list(_of_update(problem))
+    if isinstance(model := problem.written, Program):
+        given = {name: x for name, x in model.elements.items() if name not in model.lines}
+        yield Paragraph(["At ", *_assigned_arrays(problem, given, digits), "."])
+        conventions = [*_of_program(problem, model, digits), *_of_update(problem)]
     else:
         yield Paragraph(_summary(model))
         yield from _samples(problem, model, digits)
-        yield Table(["parameter", "from", "to", "value"], list(_edges(problem, model, digits)))
+        if problem.notation == "scalar":
+            yield Table(["parameter", "from", "to", "value"], list(_edges(problem, model, digits)))
+        elif question:  # a solution has them in its first lines
+            given = {
+                x: model.oriented(a) for x, a in model.arrays.items() if a.items[0] in model.start
+            }
+            yield Paragraph([*_assigned_arrays(problem, given, digits), "."])
         rows = "receiving neuron" if model.weight_rows == "neurons" else "input"
         read = [] if question else [f"Weights were read with one row per {rows}."]
         conventions = [*read, *_of_network(problem, model), *_of_update(problem)]
@@ -45,6 +57,33 @@ def _assigned(problem: Problem, values: Mapping[Name, Decimal], digits: int) -> 
     return words[1:]
 
 
+def _assigned_arrays(
+    problem: Problem, arrays: Mapping[Name, Array[Name]], digits: int
+) -> list[str]:
+    words: list[str] = []
+    for name, array in arrays.items():
+        numbers = array.map(problem.written.start.__getitem__)
+        words += [", ", Symbol(problem.shown(name)), " = ", _numeral(numbers, digits)]
+    return words[1:]
+
+
+def _numeral(numbers: Array[Decimal], digits: int) -> Numeral:
+    return Numeral(array_numeral(numbers.map(lambda x: show_given(x, digits))))
+
+
+def _of_program(problem: Problem, program: Program, digits: int) -> Iterator[Words]:
+    if program.arrays and problem.notation == "scalar":  # which shows only their elements
+        write = Printer(PLAIN, problem.shown)
+        yield "; ".join(f"{write(Ref(x))} = {write(f)}" for x, f in program.lines.items()) + "."
+    last = next(reversed(program.lines))
+    if program.upstream and program.objective:
+        arriving = program.elements[last].map(program.upstream.__getitem__)
+        name = Symbol(problem.shown(last.but(of=program.objective)))
+        yield ["The gradient ", name, " = ", _numeral(arriving, digits), " arrives from above."]
+    elif not program.objective:
+        yield "The last line is no single number and upstream is not given, so nothing goes back."
+
+
 def _summary(network: Network) -> str:
     cells = [cell for layer in network.cells for cell in layer]
     kinds = [counted(sum(len(cell.weights) for cell in cells), "weight")]
@@ -52,7 +91,8 @@ def _summary(network: Network) -> str:
         if offsets := {c.offset for c in cells if c.offset and c.subtracted == subtracted}:
             kinds.append(counted(len(offsets), one, many))
     activations = [
-        layer.activation + f" (slope {layer.slope})" * (layer.activation == "leaky-relu")
+        _SPELT_OUT.get(layer.activation, layer.activation)
+        + f" (slope {layer.slope})" * (layer.activation == "leaky-relu")
         for layer in network.layers
     ]
     layers = activations[0] if len(set(activations)) == 1 else ", then ".join(activations)
@@ -96,7 +136,13 @@ def _of_network(problem: Problem, network: Network) -> Iterator[Words]:
         yield "Thresholds are subtracted from the weighted sum."
     if not network.loss:
         return
-    yield ["The loss ", Symbol(problem.shown("L")), f" is {_LOSSES[network.loss]}."]
+    meaning = _LOSSES.get(network.loss) or f"{network.loss}, summed over the outputs"
+    yield ["The loss ", Symbol(problem.shown("L")), f" is {meaning}."]
+    if network.l2:
+        yield [
+            "An L2 penalty on the weights, but not the biases, is added once, with ",
+            *(Symbol(problem.shown(L2)), " = ", Numeral(show_given(network.l2)), "."),
+        ]
     sign = "" if network.delta_sign > 0 else "minus "
     yield [
         "A neuron's ",
@@ -116,8 +162,11 @@ def _of_network(problem: Problem, network: Network) -> Iterator[Words]:
 def _of_update(problem: Problem) -> Iterator[Words]:
     if problem.update is None:
         return
-    words: list[str] = []
-    for what, setting in problem.update.settings.items():
-        words.append(f", {what} " if words else f"{what.capitalize()} ")
-        words += [Symbol(setting.symbol), " = ", Numeral(show_given(setting.value))]
+    rule, words = problem.update, list[str]()
+    for key, setting in rule.settings.items():
+        what = "" if key == setting.symbol else f"{key.replace('_', ' ')} "
+        words.append(
+            f", {what}" if words else f"{rule.title}: {what}" if rule.title else what.capitalize()
+        )
+        words += [Symbol(problem.shown(setting.symbol)), " = ", Numeral(show_given(setting.value))]
     yield [*words, ". All parameters change at once, after every gradient is known."]

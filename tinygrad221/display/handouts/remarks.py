@@ -30,11 +30,12 @@ def remarks(plan: Plan, numbers: Numbers) -> Iterator[Words]:
         ]
     if (
         rule
-        and (old := plan.objective)
+        and (old := plan.loss)
         and values[old.new].is_finite()
         and values[old.new] > values[old]
     ):
-        cause = f"The {' or the '.join(rule.settings)} is too large here: the step raised "
+        momentum = " or the momentum" * ("momentum" in rule.settings)
+        cause = f"The learning rate{momentum} is too large here: the step raised "
         rise = [" from ", numbers.numeral(old), " to ", numbers.numeral(old.new), "."]
         yield [cause, numbers.symbol(old), *rise]
 

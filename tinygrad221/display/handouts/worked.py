@@ -26,9 +26,10 @@ from tinygrad221.textbook.formulas.expressions import Call
 from tinygrad221.textbook.names import Name
 from tinygrad221.textbook.problems.problem import MAX_DECIMALS
 from tinygrad221.textbook.witness import Line, Plan, evaluate
+from tinygrad221.textbook.witness.model import Role
 from tinygrad221.workings.steps import Working
 
-_STEPS_IN_FULL, _SUMMARY_ROWS, _NAMED = 3, 10, 5
+_STEPS_IN_FULL, _SAMPLES_IN_FULL, _SUMMARY_ROWS, _NAMED = 3, 8, 10, 5
 
 
 class Handout(Printable):
@@ -60,13 +61,15 @@ def document(working: Working, digits: int, step: int | None = None) -> Iterator
     yield Heading(problem.title or "Worked solution", 1)
     yield from opening(problem, digits)
     yield Paragraph(_precision(working, digits))
-    every = step is None and problem.steps <= _STEPS_IN_FULL
+    every = step is None and problem.steps <= (
+        _STEPS_IN_FULL if problem.update else _SAMPLES_IN_FULL
+    )
     for number in range(1, problem.steps + 1) if every else [step or 1]:
         if problem.steps > 1:
             yield Heading(f"Step {number:,} of {problem.steps:,}")
         yield from _step(working.plan, numbers_of(working, number, digits), 2 + (problem.steps > 1))
-    if problem.steps > 1 and working.plan.objective:
-        yield from _summary(working, working.plan.objective, digits, offer=not every)
+    if problem.steps > 1:
+        yield from _summary(working, digits, offer=not every)
     if working.checked:
         yield Heading("Agreement with autodiff")
         yield from _agreement(working)
@@ -96,31 +99,39 @@ def _step(plan: Plan, numbers: Numbers, level: int) -> Iterator[Block]:
 
     if plan.model.layers:
         yield from section("Forward pass", plan.phases("forward"))
-        yield from section("Backward pass: the deltas", plan.phases("backward"))
+        backward = [x for x in plan.phases("backward") if x.role in _backward_roles(plan)]
+        yield from section("Backward pass: the deltas", backward)
         yield from section("Gradients", plan.phases("gradient"))
         yield Heading("Each neuron", level)
         yield _neuron_table(plan, numbers)
     else:
         yield from section("Forward trace", plan.phases("forward"))
         yield from section("Reverse trace", plan.phases("backward", "gradient"))
-    if plan.updated and plan.objective:
+    if plan.updated:
         yield from section("Update", plan.phases("update"))
         yield _update_table(plan, numbers)
         yield from section("After the update", plan.phases("after"))
-        yield Paragraph(_outcome(plan, plan.objective, numbers))
+        yield from [Paragraph(_outcome(plan, plan.loss, numbers))] if plan.loss else ()
     if found := list(remarks(plan, numbers)):
         yield Heading("What the numbers show", level)
         yield Bullets(found)
 
 
+def _backward_roles(plan: Plan) -> list[Role]:
+    """A book whose delta is (y - ŷ) f' has no dL/da, which would only bring in a minus sign."""
+    return ["blame", "delta"] if plan.model.delta_sign > 0 else ["delta"]
+
+
 def _neuron_table(plan: Plan, numbers: Numbers) -> Table:
     header = ["neuron", Symbol("z"), "activation"]
-    if plan.objective:
-        header += [Symbol(Name("a", of=numbers.symbol(plan.objective))), Symbol("delta")]
+    roles = _backward_roles(plan) if plan.objective else []
+    titles = {"blame": Name("a", of=numbers.symbol("L")), "delta": "delta"}
+    header += [Symbol(titles[role]) for role in roles]
     rows = []
     for z, a in plan.model.activations.items():
         assert a.position.unit
-        names = [z, a.name, *(plan.derivatives[x].name for x in (a.name, z) if plan.objective)]
+        back = [plan.derivatives[x] for x in (a.name, z) if plan.objective]
+        names = [z, a.name, *(line.name for line in back if line.role in roles)]
         rows.append([str(a.name.but(stem=a.position.unit.name)), *map(numbers.numeral, names)])
     return Table(header, rows)
 
@@ -136,7 +147,7 @@ def _update_table(plan: Plan, numbers: Numbers) -> Table:
 def _outcome(plan: Plan, old: Name, numbers: Numbers) -> list[str]:
     new = old.new
     before, after = numbers.values[old], numbers.values[new]
-    subject = "The loss" if plan.model.named_losses else numbers.symbol(old)
+    subject = "The loss" if plan.model.layers else numbers.symbol(old)
     if not after.is_finite():
         return [subject, " is undefined at the new values."]
     if after == before:
@@ -145,11 +156,12 @@ def _outcome(plan: Plan, old: Name, numbers: Numbers) -> list[str]:
     return [subject, f" {verb} from ", numbers.numeral(old), " to ", numbers.numeral(new), "."]
 
 
-def _summary(working: Working, objective: Name, digits: int, offer: bool) -> Iterator[Block]:
+def _summary(working: Working, digits: int, offer: bool) -> Iterator[Block]:
     plan, count = working.plan, working.problem.steps
     last = numbers_of(working, count, digits)
     spaced = {1, 2, 3, *(round(count * k / _SUMMARY_ROWS) for k in range(1, _SUMMARY_ROWS + 1))}
-    names = [objective] + [objective.new] * bool(plan.updated)
+    names = [*plan.results[:_NAMED]]
+    names += [name.new for name in names if plan.updated]
     rows = []
     for step in sorted(step for step in spaced if 1 <= step <= count):
         values = working.values(step)

@@ -65,7 +65,7 @@ def derivative(of: str, toward: str) -> str:
 def numeral(text: str) -> str:
     """A formula or a fraction that stands for a number comes in brackets."""
     is_decimal = re.fullmatch(r"-?([\d.]+(e[+-]?\d+)?|inf|nan)", text)
-    return latex_number(text) if is_decimal else rf"\left({literal(text)}\right)"
+    return latex_number(text) if is_decimal or text[0] == "[" else rf"\left({literal(text)}\right)"
 
 
 def answer(html: str) -> str:

@@ -1,11 +1,13 @@
 """Users' text, names, numbers and formulas, in the markup of Graphviz's HTML labels."""
 
 import re
+import unicodedata
 from collections.abc import Callable
 from dataclasses import replace
 from decimal import Decimal
 from fractions import Fraction
 
+from tinygrad221.documents.scripts import script
 from tinygrad221.maths import Number
 from tinygrad221.text.numerals import rounded, show, show_given, to_decimal
 from tinygrad221.textbook.formulas.decimals import CONTEXT
@@ -15,9 +17,8 @@ from tinygrad221.textbook.names import Name
 
 LONGEST = 40  # characters of a label
 HUGE = 1e300  # stands for all that is larger, so that a colour can be worked out
-_GREEK = {"alpha": "α", "beta": "β", "delta": "δ", "eta": "η", "mu": "μ", "theta": "θ"}
-_INDEXED = re.compile(rf"({'|'.join(_GREEK)}|y_hat|[A-Za-z])(?:_([A-Za-z]?\d\w*|o\d*)|(\d+))?")
-_STYLE = replace(PLAIN, special={"sigmoid": "σ({})"})
+_ACCENTS = {"hat": "\u0302", "bar": "\u0304", "tilde": "\u0303", "": ""}
+_STYLE = replace(PLAIN, special={"sigmoid": "σ({})", "bipolar_sigmoid": "σ±({})"})
 _TYPED_DECIMALS = 8
 _SURE_DIGITS = 14  # of a float that has been through a few operations
 
@@ -28,7 +29,9 @@ class Given(Decimal):
 
 def printable(words: object, longest: int = LONGEST) -> str:
     """On one line, cut to length, with a control character spelt out as in Python."""
-    whole = str(words)
+    whole = words if isinstance(words, str) else str(words)
+    if len(whole) <= longest and whole.isprintable():
+        return whole  # and a `Name` keeps its parts
     kept = whole if len(whole) <= longest else whole[: longest - 1] + "…"
     return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in kept)
 
@@ -45,13 +48,13 @@ def _small(place: str, markup: str) -> str:
 
 def symbol(name: str) -> str:
     """`w_x1h1` with its subscript, `y_hat[2]` with its hat. Any other name is left as it is."""
-    parts = Name.read(name if printable(name) == name else printable(name))
-    match = _INDEXED.fullmatch(parts.stem)
-    if not match or parts.of or parts.prefix:
+    name = Name.read(printable(name))
+    parts = None if name.of or name.prefix else script(name)
+    if not parts:
         return text(name)
-    letter = {**_GREEK, "y_hat": "ŷ"}.get(match[1], match[1])
-    above = [f"({parts.sample})"] * bool(parts.sample) + ["new"] * parts.is_new
-    return letter + _small("sub", match[2] or match[3]) + _small("sup", ", ".join(above))
+    letters = unicodedata.normalize("NFC", parts.letters + _ACCENTS[parts.accent])
+    below, above = (text(",".join(x)) for x in (parts.below, parts.above))
+    return letters + _small("sub", below) + _small("sup", above)
 
 
 def digits_of(number: Number, digits: int) -> str:
@@ -87,8 +90,9 @@ def size_of(number: Number | None) -> float | None:
 
 def formula(expression: Expression, name_of: Callable[[str], str]) -> str:
     """The names go in last, so that nothing in one is taken for a sign."""
-    names = expression.names()
-    written = Printer(_STYLE, lambda name: f"\0{names.index(name)}\0")(expression)
+    places: dict[str, int] = {}
+    written = Printer(_STYLE, lambda x: f"\0{places.setdefault(x, len(places))}\0")(expression)
+    names = list(places)
     signed = re.sub(r"(?<!\w)-", "−", written)
     markup = "".join(
         symbol(name_of(names[int(piece)])) if k % 2 else text(piece, 2 * LONGEST)

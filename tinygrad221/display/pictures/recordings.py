@@ -139,9 +139,7 @@ class ProblemRecording(Recording):
 
     def __init__(self, plan: Plan, figures: Figures, expanded: bool = False) -> None:
         named = graphs.record_step(plan, figures.values, expanded=expanded)
-        outputs = (x.name for x in plan.model.activations.values() if x.position.is_output)
-        self._named, results = named, [plan.objective] if plan.objective else outputs
-        self.plan, self.figures = plan, figures
+        self._named, self.plan, self.figures = named, plan, figures
         self.title, self.note, self.shown = figures.title, figures.note, figures.shown
         self.has_gradients = bool(figures.gradients)
         self._parameters = set(plan.model.start if plan.model.layers else plan.updated)
@@ -149,7 +147,12 @@ class ProblemRecording(Recording):
         for line in plan.model.forward:
             if line.whole and line.whole.operation in _ONE_NODE:
                 self._as_one_node(named[line.name], line.whole.operation, line)
-        super().__init__([named[name] for name in results])
+        super().__init__([named[name] for name in plan.results])
+
+    @cached_property
+    def true_gradients(self) -> dict[Value, Number]:
+        root = self._named[self.plan.objective or self.plan.results[0]]  # it may be unseen
+        return dict(zip(self.nodes, sweeps.gradients(root, self.nodes), strict=True))
 
     def _as_one_node(self, node: Value, operation: str, line: Line) -> None:
         """As a book draws it: straight from the quantities that its line reads."""

@@ -45,8 +45,12 @@ class Algebra:
         for name, line in model.activations.items() if model.layers else ():
             z, a = Symbol(name), Symbol(line.name)
             match line.formula, line.whole:
+                case Call(parts=(first, *_)), _ if first != Ref(name):
+                    continue  # an activation of one's own, such as sigmoid(2z)
                 case Call(function="sigmoid"), _:
                     self._exps[z] = a / (1 - a)
+                case Call(function="bipolar_sigmoid"), _:
+                    self._exps[z] = (1 + a) / (1 - a)
                 case Call(function="tanh"), _:
                     self._tanhs[z] = a
                 case _, Whole("softmax", (logits, (*others, last))):  # shares that add up to 1

@@ -101,9 +101,10 @@ def prove(problem: Problem | PathLike = "two-two-one") -> Proof:
     def cut_short(line: Line, node: Value) -> None:
         """A z, or a formula's line, is checked once. What then holds for any value holds for it."""
         values[line.name] = line.formula.evaluate(values, SYMBOLIC)
-        if line.role == "z" or not (line.position.unit or line.role == "loss"):
+        if line.role == "z" or not (line.position.unit or line.role in ("loss", "penalty")):
             faults.extend([str(line.name)] * (not algebra.are_equal(values[line.name], node.data)))
-            values[line.name] = node.data = Symbol(line.name)
+            if not line.is_softmax:  # whose slopes are written with its results
+                values[line.name] = node.data = Symbol(line.name)
 
     found = graphs.derivatives(plan, graphs.record(plan, dict(values), _exactly, cut_short))
     # Where a slope is written with such a line's result, as exp's is, its formula is put back.
@@ -129,7 +130,7 @@ def _require_provable(model: Model) -> None:
         raise InputError("There is nothing to prove: the problem has no targets or loss.")
     # Multiplied out, a gradient has a term for each path, and more for each function on the way.
     terms = Counter[str]({model.objective: 1})
-    for line in reversed(model.forward):
+    for line in filter(None, [model.unseen, *reversed(model.forward)]):
         calls = sum(isinstance(node, Call) and bool(node.names()) for node in line.formula.walk())
         if calls > MAX_CALLS and not line.whole:
             raise InputError(

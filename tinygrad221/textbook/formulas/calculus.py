@@ -6,6 +6,7 @@ from tinygrad221.text.numerals import is_typed
 from tinygrad221.textbook.formulas.decimals import calculate
 from tinygrad221.textbook.formulas.expressions import (
     ONE,
+    ZERO,
     Call,
     Constant,
     Expression,
@@ -13,11 +14,14 @@ from tinygrad221.textbook.formulas.expressions import (
     Power,
     Product,
     Quotient,
+    Ref,
     Sum,
     call,
     product,
+    total,
 )
 from tinygrad221.textbook.formulas.functions import FUNCTIONS
+from tinygrad221.textbook.formulas.simplifying import simplified
 
 
 def partials(node: Expression, result: Expression | None = None) -> list[Expression]:
@@ -37,6 +41,18 @@ def partials(node: Expression, result: Expression | None = None) -> list[Express
         case Call(function=function), arguments:
             return FUNCTIONS[function].slopes(y, *arguments)
     return []
+
+
+def derivative(node: Expression, name: str, result: Expression | None = None) -> Expression:
+    """Toward one name, as one tidy formula."""
+
+    def toward(node: Expression, result: Expression | None = None) -> Expression:
+        if isinstance(node, Ref):
+            return ONE
+        slopes = zip(node.parts, partials(node, result), strict=True)
+        return total(slope * toward(part) for part, slope in slopes if name in part.names())
+
+    return simplified(toward(node, result)) if name in node.names() else ZERO
 
 
 def partials_at_zero(node: Expression, result: Expression | None = None) -> list[Expression]:

@@ -123,6 +123,7 @@ DECIMAL = complete(
         "cos": functools.partial(_wave, "cos"),
         "tanh": _tanh,
         "sigmoid": _sigmoid,
+        "bipolar_sigmoid": lambda x: _tanh(x / 2),
         "softplus": _softplus,
         "logaddexp": lambda a, b: max(a, b) + _softplus(-abs(a - b)),
         "expm1": _by_mpmath("expm1"),

@@ -188,6 +188,20 @@ def call(function: str, *arguments: Expression | Decimal | int) -> Expression:
     return Call(tuple(map(lift, arguments)), function)
 
 
+def opposite(formula: Expression) -> Expression:
+    """Minus it, with no minus sign in front where a difference can be turned round instead."""
+    match formula:
+        case Sum(parts=terms) if type(formula) is Sum:
+            turned = [-term for term in terms]
+            if any(isinstance(term, Negative) for term in terms):
+                return Sum(tuple(sorted(turned, key=lambda term: isinstance(term, Negative))))
+        case Product(parts=(*others, Sum() as last)):
+            return product([*others, opposite(last)])
+        case Quotient(parts=(top, bottom)) if not isinstance(opposite(top), Negative):
+            return opposite(top) / bottom
+    return -formula
+
+
 def total(terms: Iterable[Expression]) -> Expression:
     """The sum, flattened. Of one term it is that term; of none, 0."""
     flat = tuple(x for term in terms for x in (term.parts if type(term) is Sum else [term]))

@@ -120,6 +120,10 @@ atanh = Function("atanh", lambda y, x: [1 / (1 - x**2)], also="arctanh", breaks=
 erf = Function("erf", lambda y, x: [2 * exp(-(x**2)) / sqrt(PI)])
 sigmoid = Function("sigmoid", lambda y, x: [y * Complement((ONE, -y), x)], also="σ expit",
                    means=lambda x: exp(x) / (exp(x) + 1), latex=r"\sigma\left({}\right)")
+bipolar_sigmoid = Function("bipolar_sigmoid",
+                           lambda y, x: [Complement((ONE, y), x) * Complement((ONE, -y), x) / 2],
+                           means=lambda x: 2 * sigmoid(x) - 1,
+                           latex=r"\sigma_{{\pm}}\left({}\right)")
 softplus = Function("softplus", lambda y, x: [sigmoid(x)], means=lambda x: ln(1 + exp(x)))
 
 # Kinks. A tie goes to the first argument.
@@ -128,7 +132,7 @@ leaky_relu = Function("leaky_relu",
                       lambda y, x, leak: [above(x, 0) + leak * at_least(0, x), minimum(x, 0)],
                       means=lambda x, leak: (above(x, 0) + leak * at_least(0, x)) * x,
                       default=to_decimal(LEAK), breaks=(0,),
-                      latex=r"\operatorname{{lrelu}}\left({}, {}\right)")
+                      latex=r"\mathrm{{lrelu}}\left({}, {}\right)")
 absolute = Function("abs", lambda y, x: [sign(x)], also="absolute fabs", breaks=(0,),
                     text="|{}|", latex=r"\left\vert {}\right\vert ")
 maximum = Function("max", lambda y, a, b: [at_least(a, b), above(b, a)], also="maximum")

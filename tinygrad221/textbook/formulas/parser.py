@@ -2,12 +2,14 @@
 
 import re
 import unicodedata
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Mapping
 from decimal import Decimal
 from typing import NoReturn
 
 from tinygrad221.errors import InputError, did_you_mean
 from tinygrad221.text.numerals import form_of, parse_number, plain_signs
+from tinygrad221.textbook.formulas.arrays import Shape
+from tinygrad221.textbook.formulas.elements import OPERATIONS, is_on_arrays
 from tinygrad221.textbook.formulas.expressions import (
     PI,
     Constant,
@@ -26,14 +28,24 @@ from tinygrad221.textbook.formulas.functions import FUNCTIONS
 MAX_LENGTH, MAX_NESTING = 10_000, 60
 NAME = r"[^\W\d]\w*"
 _TOKEN = re.compile(rf"(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?|{NAME}|\*\*|\S")
+_TRANSPOSED = re.compile(r"[.^]T(?!\w)|\^\(T\)")
 _CLOSERS = {"(": ")", "[": "]", "{": "}"}
 _OPERATORS: dict[str, Callable[[tuple[Expression, ...]], Expression]] = {
     "*": Product,
+    "⊙": Product,
     "/": Quotient,
+    "@": lambda parts: call("@", *parts),
     "%": lambda parts: call("mod", *parts),
 }
 _CONSTANTS = {"pi": PI, "π": PI, "e": E}
 _SPELLINGS = {name: f for f in FUNCTIONS.values() if f.typed for name in f.spellings}
+_ON_ARRAYS = [name for name in OPERATIONS if name.isalpha()]
+_ARGUMENTS = {  # after the array
+    "conv": ["kernel", "stride"],
+    "maxpool": ["size", "stride"],
+    "sum": ["axis"],
+    "mean": ["axis"],
+}
 # With a variable called sign, sign(a + b) is a product. Only these are called even so.
 _ALWAYS_CALLED = re.compile(
     "exp|ln|log|log2|log10|sqrt|sin|cos|tan|tanh|sigmoid|σ|softplus|relu|leaky_relu|abs|max|min"
@@ -65,8 +77,9 @@ def _plain(character: str, before: str) -> str:
     return plain if is_a_typeface or is_a_variant else character
 
 
-def parse(text: str, variables: Collection[str] = ()) -> Expression:
+def parse(text: str, variables: Mapping[str, Shape | None] | None = None) -> Expression:
     """The expression in `text`. Any name but those of `variables`, `pi` and `e` is an error."""
+    variables = variables or {}
     if len(text) > MAX_LENGTH:
         raise InputError(f"the formula is longer than the limit of {MAX_LENGTH:,} characters.")
     text = tidy(text)
@@ -85,7 +98,7 @@ def parse(text: str, variables: Collection[str] = ()) -> Expression:
 class _Parser:
     """Recursive descent: each method reads one level of precedence, the loosest first."""
 
-    def __init__(self, tokens: list[str], variables: Collection[str]) -> None:
+    def __init__(self, tokens: list[str], variables: Mapping[str, Shape | None]) -> None:
         self.tokens, self.position, self.variables = [*tokens, ""], 0, variables
         self.depth = 0
         self.unknown: dict[str, None] = {}
@@ -145,13 +158,47 @@ class _Parser:
         return Negative((result,)) if sign == "-" else result
 
     def power(self) -> Expression:
-        base = self.atom()
+        base = self.indexed()
         if not self.take("^", "**"):
             return base
         exponent = self.signed()
         return call("exp", exponent) if base == E else Power((base, exponent))
 
+    def indexed(self) -> Expression:
+        """`W[1,2]`, `W.T` and `W^T`. After a single number, square brackets multiply."""
+        depth, result = self.depth, self.atom()
+        while self.next in ("[", ".", "^") and self.has_array(result):
+            ahead = "".join(self.tokens[self.position : self.position + 4])
+            if self.take("["):
+                result = call("[]", result, *self.listed("]"))
+            elif (sign := _TRANSPOSED.match(ahead)) and (
+                self.next == "." or "T" not in self.variables
+            ):
+                self.position += len(sign[0])
+                result = call("transpose", result)
+            else:
+                break
+            self.descend()
+        self.depth = depth
+        return result
+
+    def has_array(self, formula: Expression) -> bool:
+        return any(map(self.variables.get, formula.names())) or any(
+            map(is_on_arrays, formula.walk())
+        )
+
+    def listed(self, closer: str) -> list[Expression]:
+        items = [self.sum()]
+        while self.take(","):
+            items.append(self.sum())
+        self.expect(closer)
+        return items
+
     def atom(self) -> Expression:
+        if self.take("["):
+            start, items = self.position, self.listed("]")
+            is_list = len(items) > 1 or (self.tokens[start] == "[" and is_on_arrays(items[0]))
+            return call("[,]", *items) if is_list else items[0]
         if closer := _CLOSERS.get(self.take(*_CLOSERS)):
             inner = self.sum()
             self.expect(closer)
@@ -171,12 +218,17 @@ class _Parser:
     def named(self, name: str) -> Expression:
         if name.lower() in _SPELLINGS and (name not in self.variables or self.is_call(name)):
             return self.function(name.lower())
+        is_operation = name.lower() in _ON_ARRAYS and self.next == "("
+        if is_operation and (name not in self.variables or any(self.variables.values())):
+            return self.on_arrays(name.lower())
         if name in self.variables:
             return Ref(name)
         if name.lower() in _CONSTANTS:
             return _CONSTANTS[name.lower()]
         if self.next == "(":
-            raise InputError(f"{name} is not a function.{did_you_mean(name, _SPELLINGS)}")
+            raise InputError(
+                f"{name} is not a function.{did_you_mean(name, [*_SPELLINGS, *_ON_ARRAYS])}"
+            )
         self.unknown[name] = None
         return Ref(name)
 
@@ -189,13 +241,24 @@ class _Parser:
                 return token == "," or bool(_ALWAYS_CALLED.fullmatch(variable.lower()))
         return False
 
-    def function(self, name: str) -> Expression:
+    def on_arrays(self, name: str) -> Expression:
+        """An argument may have its name before it. An axis must, since its count varies by book."""
         self.expect("(")
         arguments = [self.sum()]
-        while self.take(","):
-            arguments.append(self.sum())
+        for keyword in _ARGUMENTS.get(name, []):
+            if self.take(","):
+                if keyword == "axis" or self.tokens[self.position + 1 : self.position + 2] == ["="]:
+                    self.expect(keyword)
+                    self.expect("=")
+                arguments.append(self.sum())
+            elif keyword in ("kernel", "size"):
+                self.fail(f"a comma and the {keyword}")
         self.expect(")")
-        function = _SPELLINGS[name]
+        return call(name, *arguments)
+
+    def function(self, name: str) -> Expression:
+        self.expect("(")
+        arguments, function = self.listed(")"), _SPELLINGS[name]
         if function.default is not None and len(arguments) == function.arity - 1:
             arguments.append(Constant(function.default))
         if len(arguments) != function.arity:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from typing import TypeAlias
 
 from tinygrad221.text.numerals import show_given
+from tinygrad221.textbook.formulas.arrays import Array
 from tinygrad221.textbook.formulas.expressions import (
     Call,
     Constant,
@@ -20,6 +21,8 @@ from tinygrad221.textbook.formulas.expressions import (
 from tinygrad221.textbook.formulas.functions import FUNCTIONS
 
 Leaf: TypeAlias = Callable[[str], str]  # how to write a named quantity
+_ROW = r"\[[\w.…/+-]+(?:, [\w.…/+-]+)*\]"
+MATRIX = re.compile(rf"(\[{_ROW}(?:, {_ROW})*\])")
 _SUM, _PRODUCT, _POWER, _ATOM = range(4)  # how tightly each holds together
 
 
@@ -32,14 +35,32 @@ class Style:
     quotient: str
     power: str
     function: str
+    word: str
     special: dict[str, str]
+    joins: dict[str, str]  # of arrays: "@", and "⊙" for element by element
     stacked: bool  # fractions and exponents are set apart, so they need no brackets
     number: Callable[[str], str]
     symbol: Callable[[str], str]
 
 
+def array_numeral(numerals: Array[str]) -> str:
+    """As a file has it. Each view finds `MATRIX` in a line, and sets it in rows."""
+    return str(numerals.nested()).replace("'", "")
+
+
+def rows_of(matrix: str) -> list[list[str]]:
+    """Of an `array_numeral`. A vector is a column."""
+    between = "], [" if matrix.startswith("[[") else ", "
+    return [row.split(", ") for row in matrix.strip("[]").split(between)]
+
+
 def latex_number(text: str) -> str:
-    words = {"nan": r"\text{undefined}", "inf": r"\infty", "-inf": r"-\infty"}
+    if text.startswith("["):
+        rows = r" \\ ".join(" & ".join(map(latex_number, row)) for row in rows_of(text))
+        return rf"\begin{{bmatrix}} {rows} \end{{bmatrix}}"
+    if fraction := re.fullmatch(r"(-?)(\d+)/(\d+)", text):
+        return fraction.expand(r"\1\\frac{\2}{\3}")
+    words = {"nan": r"\text{undefined}", "inf": r"\infty", "-inf": r"-\infty", "…": r"\cdots"}
     return words.get(text) or re.sub(r"e\+?(-?\d+)", r" \\times 10^{\1}", text)
 
 
@@ -49,7 +70,9 @@ PLAIN = Style(
     quotient="{} / {}",
     power="{}^{}",
     function="{}({})",
+    word="{}",
     special={name: f.text for name, f in FUNCTIONS.items() if f.text},
+    joins={"@": " @ ", "⊙": " ⊙ "},
     stacked=False,
     number=lambda text: text.replace("nan", "undefined"),
     symbol=str,
@@ -59,8 +82,10 @@ LATEX = Style(
     brackets=r"\left({}\right)",
     quotient=r"\frac{{{}}}{{{}}}",
     power="{{{}}}^{{{}}}",
-    function=r"\operatorname{{{}}}\left({}\right)",
+    function=r"\mathrm{{{}}}\left({}\right)",
+    word=r"\mathrm{{{}}}",
     special={name: f.latex for name, f in FUNCTIONS.items() if f.latex},
+    joins={"@": r" \, ", "⊙": r" \odot "},
     stacked=True,
     number=latex_number,
     symbol=lambda name: name if name == "e" else f"\\{name}",
@@ -71,7 +96,7 @@ FLAT_LATEX = replace(
     brackets="({})",
     quotient="{} / {}",
     power="{}^{{{}}}",
-    function=r"\operatorname{{{}}}({})",
+    function=r"\mathrm{{{}}}({})",
     special={key: re.sub(r"\\left|\\right", "", text) for key, text in LATEX.special.items()},
     stacked=False,
 )
@@ -102,8 +127,10 @@ class Printer:
                 text = self.leaf(name)
                 return self._numeral(text) if self.numbers else (text, _holds_of_name(text, style))
             case Constant(value=value, symbol=symbol), _:
-                if symbol and (not self.numbers or symbol in ("pi", "e")):
+                if symbol in ("pi", "e"):
                     return style.symbol(symbol), _ATOM
+                if symbol and not self.numbers:
+                    return self._bare(Ref(symbol), first)
                 return self._numeral(show_given(value, 15))
             case Sum(), (leading, *others):
                 return " ".join([self(leading), *map(self._later_term, others)]), _SUM
@@ -118,18 +145,31 @@ class Printer:
             case Power(), (base, exponent):
                 raised = self(exponent, _SUM if style.stacked else _ATOM)
                 return style.power.format(self(base, _ATOM), raised), _POWER
+            case Call(function="@" | "⊙" as sign), factors:
+                return style.joins[sign].join(self(x, _POWER) for x in factors), _PRODUCT
+            case Call(function="transpose"), (array,):
+                return style.power.format(self(array, _ATOM), "T"), _POWER
+            case Call(function="[]"), (array, *indices):
+                return f"{self(array, _ATOM)}[{','.join(map(self, indices))}]", _ATOM
+            case Call(function="[,]"), items:
+                return f"[{', '.join(map(self, items))}]", _ATOM
         assert isinstance(node, Call)
         arguments = [self(part) for part in node.parts]
+        if node.function in ("sum", "mean"):
+            arguments[1:] = (style.word.format("axis=") + axis for axis in arguments[1:])
         if template := style.special.get(node.function):
             return template.format(*arguments), _ATOM
         return style.function.format(node.function, ", ".join(arguments)), _ATOM
 
     def _numeral(self, text: str) -> tuple[str, int]:
-        return self.style.number(text), _PRODUCT if "e" in text else _ATOM
+        is_compound = re.search("[e/]", text) and not text.startswith("[")
+        return self.style.number(text), _PRODUCT if is_compound else _ATOM
 
 
 def _holds_of_name(text: str, style: Style) -> int:
-    return _PRODUCT if "/" in text and not style.stacked else _ATOM
+    if "/" in text and not style.stacked:
+        return _PRODUCT
+    return _POWER if "^" in text or "\\frac" in text else _ATOM
 
 
 def plain(node: Expression, numeral: Leaf) -> str:

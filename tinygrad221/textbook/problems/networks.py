@@ -9,14 +9,22 @@ from typing import Any, NamedTuple, TypeAlias
 from tinygrad221 import conventions
 from tinygrad221.conventions import ACTIVATIONS, LEAK, LOSSES, OUTPUT_FOR, Cell, Outline
 from tinygrad221.text.numerals import to_decimal
+from tinygrad221.textbook.formulas.arrays import Array
+from tinygrad221.textbook.formulas.elements import MAX_SOFTMAX
+from tinygrad221.textbook.formulas.expressions import Expression
 from tinygrad221.textbook.names import Name
 from tinygrad221.textbook.problems import reading
-from tinygrad221.textbook.problems.reading import Keys, choice
+from tinygrad221.textbook.problems.reading import Keys, choice, choice_or_formula
 
-KEYS = ["inputs", "targets", "loss", "batch", "weight_rows", "train_biases", "delta_sign", "layers"]
+KEYS = [
+    "inputs", "targets", "loss", "l2", "batch", "weight_rows", "train_biases", "delta_sign",
+    "input_gradients", "layers",
+]  # fmt: skip
+L2 = "lambda"  # its symbol
+_ACTIVATIONS = [*ACTIVATIONS, "bipolar-sigmoid"]
 _LAYER_KEYS = ["activation", "weights", "biases", "thresholds", "slope"]
 _SIGNS = {"y_hat - y": 1, "y - y_hat": -1}
-MAX_LAYERS, MAX_SOFTMAX = 200, 250
+MAX_LAYERS = 200
 Rows: TypeAlias = tuple[tuple[Decimal, ...], ...]
 
 
@@ -26,6 +34,7 @@ class Layer(NamedTuple):
     offsets: tuple[Decimal, ...] | Decimal | None  # one each, one for all, or none
     subtracted: bool  # the offsets are thresholds, not biases
     slope: Decimal
+    formula: Expression | None  # of z, if the activation is written out
 
     @property
     def outline(self) -> Outline:
@@ -40,6 +49,9 @@ class Network:
     inputs: Rows  # one row per sample
     targets: Rows
     loss: str | None
+    loss_formula: Expression | None  # of y_hat and y, if the loss is written out
+    l2: Decimal
+    input_gradients: bool
     batch: str
     weight_rows: str
     train_biases: bool
@@ -80,11 +92,45 @@ class Network:
         return len(self.start), 1 if self.batch == "online" else len(self.inputs)
 
     @property
+    def least_steps(self) -> int:
+        """So that each sample is taken once."""
+        return len(self.inputs) // self.size[1]
+
+    @cached_property
+    def arrays(self) -> dict[Name, Array[Name]]:
+        """`x` and `y`, and `W1`, `b1`, `z1`, `a1`, `delta1` for each layer, a row to a neuron."""
+        vectors = {Name("x"): self.input_names, Name("y"): self.target_names}
+        arrays = {}
+        for k, cells in enumerate(self.cells, 1):
+            arrays[Name("W", layer=k)] = Array.of_rows([*map(Name, x.weights)] for x in cells)
+            offsets = dict.fromkeys(x.offset for x in cells if x.offset)
+            vectors[Name("theta" if cells[0].subtracted else "b", layer=k)] = list(offsets)
+            for part in ("z", "a", "delta"):
+                vectors[Name(part, layer=k)] = [getattr(x.unit, part) for x in cells]
+        return arrays | {x: Array((len(v),), [*map(Name, v)]) for x, v in vectors.items() if v}
+
+    def oriented(self, matrix: Array[Name]) -> Array[Name]:
+        """From a row for each neuron to the file's own way."""
+        is_turned = self.weight_rows == "inputs" and len(matrix.shape) == 2
+        return matrix.transposed if is_turned else matrix
+
+    @cached_property
+    def as_elements(self) -> dict[Name, Name]:
+        """`w_x2h1` is `W1[1,2]`. An array of one number has no index."""
+        return {
+            ours: name.but(element=place if len(array.items) > 1 else ())
+            for name, array in self.arrays.items()
+            for place, ours in self.oriented(array).numbered()
+        }
+
+    @property
     def quantities(self) -> list[str]:
         """The names from which all others are formed."""
         units = [cell.unit for cells in self.cells for cell in cells]
         computed = [name for unit in units for name in (unit.z, unit.a, unit.delta)]
-        return [*self.input_names, *self.target_names, *self.start, *computed, "L"]
+        return [*self.input_names, *self.target_names, *self.start, *computed, "L"] + [
+            "penalty"
+        ] * bool(self.l2)
 
     def sample(self, number: int) -> dict[Name, Decimal]:
         """The inputs and targets of a sample, counted from 1."""
@@ -132,10 +178,17 @@ def read_network(keys: Keys) -> Network | None:
     before = len(keys.mistakes)
     inputs = keys.require("inputs", reading.rows, "a list such as [0.6, 0.1]")
     targets = keys.get("targets", reading.rows)
-    loss = keys.get("loss", choice(LOSSES), "half-squared" if "targets" in keys else None)
+    usual = "half-squared" if "targets" in keys else None
+    read_loss = choice_or_formula(LOSSES, "y_hat", "y")
+    loss, formula = (
+        (keys.get("loss", read_loss) or (None, None)) if "loss" in keys else (usual, None)
+    )
     weight_rows = keys.get("weight_rows", choice(["neurons", "inputs"]), "neurons")
     options: dict[str, Any] = {
         "batch": keys.get("batch", choice(["online", "mean", "sum"]), "online"),
+        "loss_formula": formula,
+        "l2": keys.get("l2", reading.not_negative, Decimal(0)),
+        "input_gradients": keys.get("input_gradients", reading.flag, False),
         "train_biases": keys.get("train_biases", reading.flag, True),
         "delta_sign": _SIGNS[keys.get("delta_sign", choice(list(_SIGNS))) or "y_hat - y"],
     }
@@ -147,10 +200,14 @@ def read_network(keys: Keys) -> Network | None:
         width, activation = len(layer.weights or ()) or None, layer.activation
     if inputs and targets and width == 1 and len(targets) == 1 and len(inputs) > 1:
         targets = tuple((target,) for target in targets[0])  # one output: one number a sample
-    _check_targets(keys, inputs, targets, loss, width)
-    if loss and activation and width:
+    needs_targets = "y" in formula.names() if formula else loss not in (None, "output")
+    _check_targets(keys, loss, needs_targets)
+    if targets:
+        _check_shape_of_targets(keys, inputs, targets, loss, width)
+    if loss and activation and width and not formula:
         keys.attempt("loss", conventions.require_pairing, loss, activation, width)
-    if inputs and len(inputs) > 1 and options["batch"] == "online" and "steps" not in keys:
+    is_online = inputs and len(inputs) > 1 and options["batch"] == "online"
+    if inputs and is_online and "learning_rate" in keys and "steps" not in keys:
         keys.complain("steps", f'is needed with {len(inputs)} samples. Or set batch = "mean".')
     if len(keys.mistakes) > before or keys.misspelt or not (inputs and weight_rows):
         return None
@@ -166,7 +223,11 @@ def _layer_tables(value: Any) -> tuple[Mapping[Any, Any], ...]:
 
 def _read_layer(keys: Keys, inputs: int | None, weight_rows: str | None) -> Any:
     """A `Layer`, in which whatever could not be read is None."""
-    activation = keys.require("activation", choice(ACTIVATIONS), f"one of {', '.join(ACTIVATIONS)}")
+    read_activation, expected = choice_or_formula(_ACTIVATIONS, "z"), ", ".join(_ACTIVATIONS)
+    activation, formula = keys.require("activation", read_activation, f"one of {expected}") or (
+        None,
+        None,
+    )
     written = keys.require("weights", reading.rows, "rows such as [[0.2, -0.1], [-0.3, 0.4]]")
     weights = None
     if written and weight_rows:
@@ -175,9 +236,7 @@ def _read_layer(keys: Keys, inputs: int | None, weight_rows: str | None) -> Any:
             keys.complain("weights", _shape_mistake(weights, inputs, weight_rows))
             weights = None
     key = "thresholds" if "thresholds" in keys else "biases"
-    offsets = keys.get(
-        key, lambda x: (reading.numbers if reading.is_list(x) else reading.number)(x)
-    )
+    offsets = keys.get(key, _offsets)
     if "thresholds" in keys and "biases" in keys:
         keys.complain("biases", "a layer has biases or thresholds, not both.")
     if weights and isinstance(offsets, tuple) and len(offsets) != len(weights):
@@ -187,7 +246,15 @@ def _read_layer(keys: Keys, inputs: int | None, weight_rows: str | None) -> Any:
     if weights and activation == "softmax" and len(weights) > MAX_SOFTMAX:
         keys.complain("weights", f"a softmax is limited to {MAX_SOFTMAX} neurons.")
     slope = keys.get("slope", reading.number, to_decimal(LEAK))
-    return Layer._make([activation, weights, offsets, key == "thresholds", slope])
+    return Layer._make([activation, weights, offsets, key == "thresholds", slope, formula])
+
+
+def _offsets(value: Any) -> tuple[Decimal, ...] | Decimal:
+    """One number for all, or one each: a list, a row or a column."""
+    array = reading.array(value)
+    if len(array.items) not in (1, *array.shape):
+        raise reading.unexpected("a list of numbers", "rows of numbers")
+    return tuple(array.items) if array.shape else array.items[0]
 
 
 def _shape_mistake(weights: Rows, inputs: int, weight_rows: str) -> str:
@@ -199,17 +266,18 @@ def _shape_mistake(weights: Rows, inputs: int, weight_rows: str) -> str:
     return message + " Write decimals with a point, not a comma." * doubled
 
 
-def _check_targets(
-    keys: Keys, inputs: Rows | None, targets: Rows | None, loss: str | None, outputs: int | None
-) -> None:
-    if loss == "output" and "targets" in keys:
-        keys.complain("targets", 'the loss "output" takes none.')
-    elif loss not in (None, "output") and "targets" not in keys:
+def _check_targets(keys: Keys, loss: str | None, are_needed: bool) -> None:
+    if loss and not are_needed and "targets" in keys:
+        keys.complain("targets", f'the loss "{loss}" takes none.')
+    elif are_needed and "targets" not in keys:
         keys.complain("targets", f"is missing, and the loss {loss!r} needs it.")
-    elif "learning_rate" in keys and "loss" not in keys and "targets" not in keys:
+    elif "loss" not in keys and "targets" not in keys and ("learning_rate" in keys or "l2" in keys):
         keys.complain("targets", "is missing, and there is nothing to learn without it.")
-    if not targets:
-        return
+
+
+def _check_shape_of_targets(
+    keys: Keys, inputs: Rows | None, targets: Rows, loss: str | None, outputs: int | None
+) -> None:
     if inputs and len(targets) != len(inputs):
         keys.complain("targets", f"expected {len(inputs)} sample(s), found {len(targets)}.")
     if outputs and len(targets[0]) != outputs:

@@ -8,8 +8,11 @@ from typing import Any, TypeVar
 
 from tinygrad221.errors import InputError, did_you_mean
 from tinygrad221.text.numerals import parse_number, reads_two_ways, to_decimal
+from tinygrad221.textbook.formulas.arrays import Array
 from tinygrad221.textbook.formulas.decimals import calculate
-from tinygrad221.textbook.formulas.parser import parse
+from tinygrad221.textbook.formulas.elements import spell_out
+from tinygrad221.textbook.formulas.expressions import Expression
+from tinygrad221.textbook.formulas.parser import NAME, parse
 
 T = TypeVar("T")
 MAX_EXPONENT = 300
@@ -142,6 +145,21 @@ def rows(values: Any) -> tuple[tuple[Decimal, ...], ...]:
     return result
 
 
+def array(value: Any) -> Array[Decimal]:
+    """A number, a list, or a list of rows. A command line gives a list as text."""
+    if isinstance(value, str) and re.fullmatch(r"\s*\[.*,.*\]\s*", value):
+        return spell_out(parse(value), {}).map(lambda item: number(calculate(item, {})))
+    if not is_list(value):
+        return Array((), [number(value)])
+    table = rows(listed := list(value))
+    return Array.of_rows(table) if any(map(is_list, listed)) else Array((len(listed),), table[0])
+
+
+def without_values(given: Any) -> Any:
+    """Each `Value` in it as its number."""
+    return [*map(without_values, given)] if is_list(given) else getattr(given, "_number", given)
+
+
 def text(value: Any) -> str:
     if not isinstance(value, str):
         raise unexpected("text in quotes", value)
@@ -152,6 +170,28 @@ def flag(value: Any) -> bool:
     if str(value).lower() not in ("true", "false"):
         raise unexpected("true or false", value)
     return str(value).lower() == "true"
+
+
+def choice_or_formula(
+    options: Sequence[str], *variables: str
+) -> Callable[[Any], tuple[str, Expression | None]]:
+    """One of `options`; or a formula in the first of `variables`, with its text."""
+
+    def read(value: Any) -> tuple[str, Expression | None]:
+        try:
+            return choice(options)(value), None
+        except InputError as error:
+            written = text(value).replace("ŷ", "y_hat") if isinstance(value, str) else ""
+            if variables[0] not in re.findall(NAME, written):
+                raise InputError(
+                    f"{error} Or write a formula in {' and '.join(variables)}."
+                ) from None
+        formula = spell_out(parse(written, dict.fromkeys(variables, ())), {})
+        if formula.shape:
+            raise InputError("expected a formula that gives one number.")
+        return written, formula.items[0]
+
+    return read
 
 
 def choice(options: Sequence[str]) -> Callable[[Any], str]:

@@ -7,6 +7,7 @@ On a network's assignments, that is the textbook's own delta formulas:
 """
 
 from collections.abc import Callable, Iterable, Iterator
+from itertools import groupby
 from typing import TypeAlias
 
 from tinygrad221.textbook.formulas.calculus import partials, partials_at_zero
@@ -22,7 +23,8 @@ class ChainRule:
     def __init__(self, model: Model, objective: Name) -> None:
         self.model, self.objective = model, objective
         # A sample's lines are derivatives of that sample's own loss.
-        self._inner = {x.name: x for x in model.forward if x.name.stem != objective}
+        forward = [line for line in model.forward if line.role != "penalty"]
+        self._inner = {x.name: x for x in forward if x.name.but(sample=0) != objective}
         self._names: dict[str, Name] = {
             name: name.but(of=objective) for name in [*self._inner, *model.differentiated]
         }
@@ -31,7 +33,7 @@ class ChainRule:
                 self._names[name] = name.but(stem=line.position.unit.delta)
         self._paths: dict[str, Paths] = {x: {} for x in self._names if x not in model.stated}
         self._readers: list[Line] = []  # those that pass something back
-        for line in reversed(model.forward):
+        for line in reversed(forward):
             is_used = line.name not in self._inner or self._paths.get(line.name, True)
             if is_used and not self._paths.keys().isdisjoint(line.reads):
                 self._readers.append(line)
@@ -47,7 +49,8 @@ class ChainRule:
             formula, spare = stated or (self._sum(about, self._paths[about]), careful.get(name))
             return Line(name, formula, phase, role, position, about, spare)
 
-        backwards = reversed(self._inner.values())
+        arrays = [list(x) for _, x in groupby(self._inner.values(), lambda x: x.name.stem)]
+        backwards = (line for elements in reversed(arrays) for line in elements)
         for x in sorted(backwards, key=self._order):
             yield line(x.name, "backward", "delta" if x.role == "z" else "blame", x.position)
         for name, position in self.model.differentiated.items():
@@ -87,7 +90,12 @@ class ChainRule:
         upstream: Expression = ONE  # of the objective
         if line.name in self._inner:
             upstream = self._signed(line.name, Ref(self._names[line.name]))
-        send(line.formula, upstream, Ref(line.name))
+        if line.whole and line.is_softmax:  # by its Jacobian, as books have it
+            p = Ref(line.name)
+            for z, other in zip(*line.whole.operands, strict=True):
+                send(Ref(z), upstream * (line.slope if other == line.name else -(p * Ref(other))))
+        else:
+            send(line.formula, upstream, Ref(line.name))
         return found
 
     def _signed(self, name: str, formula: Expression) -> Expression:
@@ -98,5 +106,7 @@ class ChainRule:
         is_turned = self.model.delta_sign < 0 and all(isinstance(x, Negative) for x in terms)
         terms = [-term for term in terms] if is_turned else terms  # one minus sign will do
         formula = Sum(tuple(terms)) if len(terms) > 1 else terms[0] if terms else ZERO
-        formula = formula if name in self._inner else formula / self.model.averaged
-        return self._signed(name, -formula if is_turned else formula)
+        formula = formula if self._names[name].sample else formula / self.model.averaged
+        formula = self._signed(name, -formula if is_turned else formula)
+        penalty = self.model.penalties.get(Name.read(name))
+        return formula + penalty if penalty else formula

@@ -11,17 +11,23 @@ from typing import Literal, NamedTuple, TypeAlias
 
 from tinygrad221.conventions import Cell, Unit
 from tinygrad221.text.numerals import rounded
-from tinygrad221.textbook.formulas.calculus import partials
+from tinygrad221.textbook.formulas.calculus import derivative, partials
 from tinygrad221.textbook.formulas.decimals import CONTEXT, DECIMAL
-from tinygrad221.textbook.formulas.expressions import ONE, Expression, Ref
+from tinygrad221.textbook.formulas.expressions import Call, Expression, Ref
 from tinygrad221.textbook.names import Name
 
 Phase: TypeAlias = Literal["forward", "backward", "gradient", "update", "after"]
 Role: TypeAlias = Literal[
-    "z", "activation", "loss", "value", "blame", "delta", "gradient", "change", "new"
-]  # a "delta" is the derivative toward a "z", and a "blame" that toward any other line
+    "z", "activation", "penalty", "loss", "value",
+    "blame", "delta", "gradient", "moment", "change", "new",
+]  # fmt: skip
+# A "delta" is the derivative toward a "z", and a "blame" that toward any other line.
 Formulas: TypeAlias = tuple[Expression, Expression | None]  # the usual one, and a spare
-ACTIVATION_FUNCTIONS = ("sigmoid", "tanh", "relu", "leaky_relu", "softplus")
+ACTIVATION_FUNCTIONS = ("sigmoid", "bipolar_sigmoid", "tanh", "relu", "leaky_relu", "softplus")
+
+
+def is_activation(node: Expression) -> bool:
+    return isinstance(node, Call) and node.function in ACTIVATION_FUNCTIONS
 
 
 class Position(NamedTuple):
@@ -35,6 +41,7 @@ class Whole(NamedTuple):
 
     operation: str
     operands: tuple[Sequence[Name], ...]
+    plus: Name | None = None  # a penalty that is added to it
 
 
 @dataclass(frozen=True)
@@ -49,6 +56,7 @@ class Line:
     about: Name = Name("")  # noqa: RUF009  what it is a derivative toward, or an update of
     spare: Expression | None = None  # the same, for where `formula` breaks, as at ŷ = 0 or 1
     whole: Whole | None = None
+    direct: Expression | None = None  # the same, as a book whose delta is (y - ŷ) f' writes it
 
     @cached_property
     def reads(self) -> list[str]:
@@ -64,12 +72,14 @@ class Line:
         a = Ref(self.name)
         if self.is_softmax:  # toward its own z
             return a * (1 - a)
-        return (partials(self.formula, a) or [ONE])[0]
+        if is_activation(self.formula) and isinstance(self.formula.parts[0], Ref):
+            return partials(self.formula, a)[0]
+        return derivative(self.formula, self.reads[0], a)
 
     def formula_for(self, values: Mapping[str, Decimal]) -> Expression:
         """The formula that gives this line's value."""
         if self.spare is None:
-            return self.formula
+            return self.direct or self.formula
         with localcontext(CONTEXT):
             is_fine = self.formula.evaluate(values, DECIMAL).is_finite()
             is_no_better = is_fine or self.spare.evaluate(values, DECIMAL).is_nan()
@@ -89,6 +99,9 @@ class Model:
     delta_sign: int = 1  # -1 where a book's delta is minus the derivative
     stated: dict[Name, Formulas] = field(default_factory=dict)  # derivatives that books just give
     layers: Sequence[Sequence[Cell]] = ()  # the neurons, if the problem names them
+    penalties: dict[Name, Expression] = field(default_factory=dict)  # added to these gradients
+    outputs: Sequence[Name] = ()
+    unseen: Line | None = None  # a loss with the given upstream gradient. Its value means nothing
 
     @cached_property
     def activations(self) -> dict[str, Line]:
@@ -115,5 +128,12 @@ def evaluate(
     with localcontext(CONTEXT):
         for line in lines:
             value = line.formula_for(values).evaluate(values, DECIMAL)
-            values[line.name] = rounded(value, carry) if carry is not None and value else value
+            if carry is not None and value:
+                value = rounded(value, decimals_for(line.name, value, carry))
+            values[line.name] = value
     return values
+
+
+def decimals_for(name: Name, value: Decimal, decimals: int) -> int:
+    """A moment may be tiny, and is divided by. So it keeps as many significant figures."""
+    return decimals + max(-1 - value.adjusted(), 0) if name.is_moment and value else decimals

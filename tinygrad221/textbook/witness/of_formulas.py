@@ -1,41 +1,64 @@
 """A formula's assignments, with the roles that they would have in a network."""
 
 from collections import Counter
+from collections.abc import Iterator, Mapping
+from itertools import groupby
 
-from tinygrad221.textbook.formulas.expressions import Call, Expression, Negative, Ref, Sum
+from tinygrad221.textbook.formulas.expressions import (
+    Constant,
+    Expression,
+    Negative,
+    Product,
+    Ref,
+    Share,
+    Sum,
+)
 from tinygrad221.textbook.names import Name
 from tinygrad221.textbook.problems.programs import Program
-from tinygrad221.textbook.witness.model import ACTIVATION_FUNCTIONS, Line, Model, Position, Role
+from tinygrad221.textbook.witness.model import Line, Model, Position, Role, Whole, is_activation
 
 
 def model_of_formula(program: Program) -> Model:
-    lines = program.assignments
+    lines, objective = program.assignments, program.objective
     activated = {name: z for name, formula in lines.items() if (z := _applied_to(formula)) in lines}
     roles: dict[str, Role] = dict.fromkeys(activated.values(), "z")
     roles |= dict.fromkeys(activated, "activation")
     ahead = Counter[str]()  # the most activations on the way from each quantity to the result
     for name in reversed(lines):
-        ahead[name] += any(map(_is_activation, lines[name].walk()))
+        ahead[name] += any(map(is_activation, lines[name].walk()))
         for source in lines[name].names():
             ahead[source] = max(ahead[source], ahead[name])
     positions = {name: Position(is_output=ahead[name] <= 1) for name in program.quantities}
+    softmaxes = dict(_softmaxes(lines))
+    arriving = {name: Constant(x) for name, x in program.upstream.items()}
+    unseen = Sum(tuple(Product((x, Ref(name))) for name, x in arriving.items()))
     return Model(
-        [Line(x, f, "forward", roles.get(x, "value"), positions[x]) for x, f in lines.items()],
+        [
+            Line(x, f, "forward", roles.get(x, "value"), positions[x], whole=softmaxes.get(x))
+            for x, f in lines.items()
+        ],
         program.start,
-        objective=program.output,
+        objective,
         differentiated={name: positions[name] for name in program.start},
         trained=program.trained,
         offsets=_offsets(program),
+        stated={name: (x, None) for name, x in arriving.items()},
+        outputs=program.outputs,
+        unseen=Line(objective, unseen, "forward", "loss") if objective and arriving else None,
     )
 
 
-def _is_activation(node: Expression) -> bool:
-    return isinstance(node, Call) and node.function in ACTIVATION_FUNCTIONS
+def _softmaxes(lines: Mapping[Name, Expression]) -> Iterator[tuple[Name, Whole]]:
+    """The shares of one array that have one denominator belong together."""
+    shares = (name for name, formula in lines.items() if isinstance(formula, Share))
+    for (_, logits), row in groupby(shares, lambda x: (x.stem, lines[x].parts[1].names())):
+        whole = Whole("softmax", ([*map(Name.read, logits)], outputs := list(row)))
+        yield from ((name, whole) for name in outputs)
 
 
 def _applied_to(formula: Expression) -> str:
     """The z of `sigmoid(z)`."""
-    return z.name if _is_activation(formula) and isinstance(z := formula.parts[0], Ref) else ""
+    return z.name if is_activation(formula) and isinstance(z := formula.parts[0], Ref) else ""
 
 
 def _offsets(program: Program) -> frozenset[Name]:

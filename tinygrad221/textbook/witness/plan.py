@@ -7,13 +7,13 @@ from functools import cached_property
 
 from tinygrad221.textbook.formulas.calculus import jumps
 from tinygrad221.textbook.formulas.decimals import calculate
-from tinygrad221.textbook.formulas.expressions import Expression, Ref
+from tinygrad221.textbook.formulas.expressions import Expression, Ref, opposite
 from tinygrad221.textbook.names import Name
 from tinygrad221.textbook.problems import Problem
 from tinygrad221.textbook.problems.networks import Network
-from tinygrad221.textbook.updates import Descent
+from tinygrad221.textbook.updates import Descent, Rule
 from tinygrad221.textbook.witness.chain_rule import ChainRule
-from tinygrad221.textbook.witness.model import Line, Phase
+from tinygrad221.textbook.witness.model import Line, Phase, Role
 from tinygrad221.textbook.witness.of_formulas import model_of_formula
 from tinygrad221.textbook.witness.of_networks import model_of_network
 
@@ -21,23 +21,27 @@ from tinygrad221.textbook.witness.of_networks import model_of_network
 class Plan:
     """`lines` in the order of calculation, and the givens that each step starts from."""
 
-    def __init__(self, problem: Problem) -> None:
+    def __init__(self, problem: Problem, input_gradients: bool = False) -> None:
         self.problem, written, rule = problem, problem.written, problem.update
-        self.model = model = (
-            model_of_network(written) if isinstance(written, Network) else model_of_formula(written)
-        )
+        if isinstance(written, Network):
+            model = model_of_network(written, input_gradients or problem.has_input_gradients)
+        else:
+            model = model_of_formula(written)
+        self.model = model
         self.objective, self.lines = model.objective, list(model.forward)
         if model.objective:
             self.chain_rule = ChainRule(model, model.objective)
-            self.lines += self.chain_rule.lines()
+            backward = list(self.chain_rule.lines())
+            self.lines += backward if model.delta_sign > 0 else _with_direct_deltas(backward)
+        self.loss = None if model.unseen else model.objective  # the objective, if it has a value
+        self.results = [self.loss] if self.loss else model.outputs
         # By the quantity that each is taken toward.
         self.derivatives: dict[str, Line] = {
             line.about: line for line in self.phases("backward", "gradient")
         }
         self.updated = model.trained if rule else []
-        self.carried_over: dict[str, Name] = {
-            name: name.new for name in self.updated
-        }  # from the step before
+        # What each step takes from the one before.
+        self.carried_over: dict[str, Name] = {name: name.new for name in self.updated}
         if rule:
             self.lines += [*self.updates(rule), *self._after()]
             for name in self.updated:
@@ -50,12 +54,23 @@ class Plan:
         """-1 for a delta that the problem takes to be minus the derivative."""
         return self.chain_rule.sign_of(line.about)
 
-    def updates(self, rule: Descent) -> Iterator[Line]:
+    def updates(self, rule: Rule) -> Iterator[Line]:
         """After all the gradients, so that none of them sees a new weight."""
         for parameter in self.updated:
             gradient = self.derivatives[parameter]
+            is_direct = self.model.delta_sign < 0 and isinstance(rule, Descent)  # Δw = η δ x
+            direct = dict(rule.lines(parameter, gradient.formula)) if is_direct else {}
             for name, formula in rule.lines(parameter, Ref(gradient.name)):
-                yield Line(name, formula, "update", "change", gradient.position, parameter)
+                role: Role = "moment" if name.is_moment else "change"
+                yield Line(
+                    name,
+                    formula,
+                    "update",
+                    role,
+                    gradient.position,
+                    parameter,
+                    direct=direct.get(name),
+                )
             new = Ref(parameter) + Ref(name)
             yield Line(parameter.new, new, "update", "new", gradient.position, parameter)
 
@@ -73,6 +88,8 @@ class Plan:
         values: dict[str, Decimal] = {}
         for numbers in (self.model.start, self.model.samples[(step - 1) % len(self.model.samples)]):
             values.update(numbers.items())
+        if rule := self.problem.update:
+            values.update(rule.givens(step).items())
         for name, source in self.carried_over.items():
             values[name] = before[source] if before else values.get(name, Decimal(0))
         return values
@@ -96,3 +113,14 @@ class Plan:
         """The lines that take a slope exactly where there is none, as of ReLU at 0."""
         tied = (line for line, gap in self._jumps if not calculate(gap, values))
         return list({line.name: line for line in tied}.values())
+
+
+def _with_direct_deltas(lines: list[Line]) -> Iterator[Line]:
+    """δ = (y - ŷ) f' and δ = (Σ δ w) f', rather than minus a derivative that is minus those."""
+    errors: dict[str, Expression] = {
+        x.name: opposite(x.formula) for x in lines if x.role == "blame"
+    }
+    for line in lines:
+        if line.role == "delta" and not errors.keys().isdisjoint(line.reads):
+            line = replace(line, direct=opposite(line.formula).substitute(errors))
+        yield line
