@@ -19,6 +19,7 @@ from tinygrad221.textbook.formulas.expressions import (
     Sum,
     total,
 )
+from tinygrad221.textbook.names import Name
 from tinygrad221.textbook.problems import Problem
 from tinygrad221.textbook.witness import Line, Plan, evaluate
 
@@ -32,11 +33,13 @@ class Recipe:
     formulas: tuple[Expression, ...]  # a second is for where the first is undefined
     role: str  # as of a line; or "given"; or "" for a number that nobody would round
     names: tuple[str, ...]
+    reads_moment: bool
 
     @classmethod
     def of(cls, role: str, *formulas: Expression | None) -> "Recipe":
         given = tuple(filter(None, formulas))
-        return cls(given, role, tuple(dict.fromkeys(x for f in given for x in f.names())))
+        names = tuple(dict.fromkeys(x for f in given for x in f.names()))
+        return cls(given, role, names, any(Name.read(name).is_moment for name in names))
 
 
 class Calculation:

@@ -50,7 +50,7 @@ def add(terms: Sequence[Interval]) -> Interval:
     for least, most in terms:
         low, high = low + least, high + most
     noise = 1e-14 * abs(terms[0].low)  # on paper, 0.1 + 0.2 - 0.3 is exactly 0
-    return _make(Interval, (low if abs(low) > noise else 0.0, high if abs(high) > noise else 0.0))
+    return _make(Interval, (0.0 if abs(low) < noise else low, 0.0 if abs(high) < noise else high))
 
 
 def _power(base: Interval, exponent: Interval) -> Interval:

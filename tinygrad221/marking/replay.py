@@ -99,7 +99,7 @@ class Replay:
         if is_narrow or (self.variant is FAULTLESS and is_near(answer.exact)):
             return True
         is_long = self.calculation.hides(_MANY_LINES, place, self.sheet.answers)
-        is_doubtful = answer.is_idle or is_regrouped or is_long
+        is_doubtful = answer.is_idle or is_regrouped or is_long or math.inf in prediction
         return not is_doubtful or is_near(self._unrounded.result(place))
 
     @functools.cached_property
@@ -118,8 +118,10 @@ def _work_out(
         result = _first_defined(recipe, ranges, lambda x: x)
         return habit.cut_ends(result, recipe.role) if recipe.role in habit.stops else result
     if recipe.role == "moment":  # too small for decimals, so it is worked to significant figures
-        parts, cut = parts.in_figures, cut and cut.in_figures
-    result = _first_defined(recipe, ranges, parts.loosen)
+        cut = cut and cut.in_figures
+    result = _first_defined(
+        recipe, ranges, (parts.in_figures if recipe.reads_moment else parts).loosen
+    )
     return cut.loosen(result) if cut else result
 
 
