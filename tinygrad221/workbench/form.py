@@ -11,7 +11,7 @@ from html import escape
 from typing import Any, TypeAlias
 
 from tinygrad221 import conventions
-from tinygrad221.conventions import ACTIVATIONS, LOSSES, Outline
+from tinygrad221.conventions import ACTIVATIONS, LEAK, LOSSES, Outline
 from tinygrad221.display.pages import markup
 from tinygrad221.errors import InputError
 from tinygrad221.textbook.formulas.parser import NAME, tidy
@@ -40,6 +40,10 @@ _CHOICES = {  # the first stands for a key that is left out
     "train_biases": ("true", "false"),
     "delta_sign": ("y_hat - y", "y - y_hat"),
 }
+_HINTS: dict[object, str] = {  # what an empty box means
+    "steps": "1", "momentum": "0", "slope": str(LEAK), "learning_rate": "no update",
+    "parameters": "all", "decimals": "any", "ask": "any, or: y_hat, L",
+}  # fmt: skip
 _SETTINGS = ["steps", "momentum", "decimals", "ask"]
 _NETWORK_SETTINGS = ["batch", "delta_sign", "weight_rows", "train_biases"]
 
@@ -50,13 +54,11 @@ def form(written: Table) -> str:
         groups, settings = _of_formula(keys), ["parameters", *_SETTINGS]
     else:
         groups, settings = _of_network(keys), _SETTINGS + _NETWORK_SETTINGS
-    more = element(
-        "details",
-        element("summary", "More settings"),
-        _group("", *(_field((key,), keys.get(key)) for key in ["title", *settings])),
-        open=any(key in keys for key in settings if key not in ("decimals", "ask")),
-    )
-    return "".join(groups) + more
+    given = (key for key in settings if key in keys and key not in NAME_LISTS)
+    in_force = [f"{_caption(key)} {_text(keys[key]):.20}" for key in given]
+    summary = element("summary", escape(" · ".join(["More settings", *in_force])))
+    more = _group("", *(_field((key,), keys.get(key)) for key in ["title", *settings]))
+    return "".join(groups) + element("details", summary, more)
 
 
 def _plain(table: Any) -> Table:
@@ -157,7 +159,10 @@ def _field(path: Path, value: Any, names: Sequence[Sequence[str]] = ()) -> str:
     if key in _CHOICES:
         return _labelled(path, _menu(path, _text(value) or _CHOICES[key][0], _CHOICES[key]))
     name = names[0][0] if names and names[0] else None if key else str(path[-1])
-    typed = box(name=json.dumps(path), value=_text(value), aria_label=name or False)
+    hint = _HINTS.get(key, False)
+    typed = box(
+        name=json.dumps(path), value=_text(value), aria_label=name or False, placeholder=hint
+    )
     return _labelled(path, typed, name)
 
 
@@ -194,7 +199,7 @@ def _menu(path: Path, chosen: str, choices: Collection[str]) -> str:
 
 
 def _labelled(path: Path, control: str, name: str | None = None) -> str:
-    caption = _symbol(name) if name else str(path[-1]).replace("_", " ")
+    caption = _symbol(name) if name else _caption(path[-1])
     return _with_error(path, element("label", element("span", caption), control))
 
 
@@ -208,6 +213,10 @@ def _where(path: Path) -> str:
         case "layers", int(k), key:
             return f"layer {k + 1}, {key}"
     return ", ".join(map(str, path))
+
+
+def _caption(key: str | int) -> str:
+    return str(key).replace("_", " ")
 
 
 def _symbol(name: str) -> str:

@@ -9,6 +9,7 @@ from typing import Any
 from tinygrad221.errors import InputError, MissingDependencyError
 from tinygrad221.marking.exercises import make_exercise
 from tinygrad221.solving.solutions import solve
+from tinygrad221.text import files
 from tinygrad221.textbook.problems import Problem, example_text
 from tinygrad221.textbook.problems.sources import MAX_CHARACTERS, parse_keys
 from tinygrad221.workbench import editing, form, sheet
@@ -53,6 +54,7 @@ _REQUESTS: dict[str, Callable[..., object]] = {
     "example": lambda example: example_text(example),
     "shape": _from_shape,
     "formula": lambda formula: editing.edited("", {'["formula"]': formula}),
+    "file": lambda name, content: files.decode(bytes(content), name),
     "fresh": _fresh,
 }
 

@@ -26,7 +26,8 @@ RUNTIME = {
     ],
     "@viz-js/viz@3.31.0": ["dist/viz.js"],
 }  # fmt: skip
-LIBRARIES = ("graphviz", "latex2mathml", "mpmath", "tomlkit")  # pure Python, copied as installed
+# Copied as they are installed, but for their native code, which is optional.
+LIBRARIES = ("chardet", "graphviz", "latex2mathml", "mpmath", "tomlkit")
 _HERE = Path(__file__).parent
 _ARCHIVE = "tinygrad221.zip"
 
@@ -64,7 +65,7 @@ def _python() -> bytes:
     sources = {path.relative_to(_HERE.parents[1]).as_posix(): path.read_bytes() for path in ours}
     for library in LIBRARIES:
         for path in importlib.metadata.files(library) or ():
-            if not {"..", "__pycache__", "tests"} & set(path.parts):
+            if not {"..", "tests", ".pyc", ".pyd", ".so"} & {*path.parts, path.suffix}:
                 sources[path.as_posix()] = path.read_binary()
     with zipfile.ZipFile(archive := io.BytesIO(), "w") as zipped:
         for name in sorted(sources):  # with no dates, so that the same sources give the same site

@@ -119,9 +119,15 @@ starts.onsubmit = (/** @type {any} */ event) => {
   start(askNow(event.target.getAttribute("name"), details));
 };
 byId("upload").onchange = (/** @type {any} */ { target }) => {
-  start(target.files[0].text());
+  start(decoded(target.files[0]));
   target.value = ""; // or the same file could not be chosen twice
 };
+
+/** Python reads it, in any encoding that the command line would. @param {File} file */
+async function decoded(file) {
+  if (file.size > 2e6) throw new Error(`${file.name} is larger than the limit of 2,000,000 bytes.`);
+  return askNow("file", { name: file.name, content: [...new Uint8Array(await file.arrayBuffer())] });
+}
 
 /** @param {Promise<string>} problem */
 async function start(problem) {
@@ -217,6 +223,7 @@ byId("skip").onclick = () => sheet.stops()[0]?.focus();
 // Back, a link pasted into this tab, and the first visit
 
 async function open() {
+  document.body.ariaBusy = "true";
   const first = () => ask("example", { example: "two-two-one" }).then(blank);
   await turnTo(restore() ?? (await first()), false);
 }
