@@ -21,9 +21,10 @@ function morphChildren(parent, model) {
   news.forEach((node, k) => {
     const old = olds[k];
     if (!old) parent.appendChild(node);
+    else if (old.isEqualNode(node)) return;
     else if (old instanceof HTMLElement && node instanceof HTMLElement && old.tagName === node.tagName) {
       morphElement(old, node);
-    } else if (!old.isEqualNode(node)) old.replaceWith(node);
+    } else old.replaceWith(node);
   });
   for (const old of olds.slice(news.length)) old.remove();
 }
