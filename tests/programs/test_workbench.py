@@ -194,11 +194,17 @@ def test_typed_work_survives_a_reload_a_new_question_and_a_second_visit(page):
     is_all_there()
 
 
+def test_fast_typing_loses_nothing(page):
+    box(page, "L").press_sequentially("1" * 250)  # more changes than Chromium allows its history
+    page.reload()
+    expect(box(page, "L")).to_have_value("1" * 250)
+
+
 def test_a_link_holds_the_question_and_no_answer(page):
     box(page, "z_h1").fill("0.987")
     field(page, "targets", 0).fill("0")
     page.click("#link")
-    expect(page.locator("#status")).to_contain_text("Copied")
+    expect(page.locator("#link")).to_contain_text("Copied")
     link = page.evaluate("navigator.clipboard.readText()")
     assert linked(link) == tomllib.loads(NETWORK) | {"targets": [0]}
     assert "987" not in urlsplit(link).fragment

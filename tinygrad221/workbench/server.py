@@ -4,6 +4,7 @@ import multiprocessing
 import re
 import signal
 import socket
+import sys
 from contextlib import suppress
 from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -56,6 +57,8 @@ class _Worker:
 
 class Server(ThreadingHTTPServer):
     """Listens on loopback only. Port 0 is any that is free."""
+
+    allow_reuse_address = sys.platform != "win32"  # where it would share a port that is in use
 
     def __init__(self, port: int) -> None:
         self.idle: list[_Worker] = []

@@ -36,6 +36,7 @@ export function hurry() {
 
 const stop = () => running?.controller.abort();
 byId("stop").onclick = stop;
+addEventListener("keydown", ({ key }) => key === "Escape" && !byId("stop").hidden && stop());
 
 /** @param {string} request */
 async function run(request) {

@@ -1,5 +1,6 @@
-// Where work is kept. The address has the problem. The rest stays in this browser: with the tab's
-// history, for a reload or Back, and in its storage, for a link that is opened again.
+// Where work is kept. The address has the problem. The rest stays in this browser: for each entry of
+// the tab's history, which serves a reload and Back, and for each recent problem, whose link may be
+// opened again.
 
 /**
  * @typedef {object} Work
@@ -20,41 +21,42 @@ export const blank = (problem) => ({
   problem, edits: {}, answers: {}, checked: {}, shown: {}, all: false, step: 1,
 });
 
-/** @returns {Work[]} the latest first */
-function stored() {
+/** Storage may be full, or turned off. @template T @param {() => T} use */
+function ifPossible(use) {
   try {
-    return JSON.parse(localStorage.getItem(KEY) ?? "[]");
+    return use();
   } catch {
-    return []; // storage is turned off
+    return undefined;
   }
 }
 
-/** @param {string} problem @returns {Work} */
-export const workOn = (problem) => stored().find((work) => work.problem === problem) ?? blank(problem);
+/** @returns {Work[]} the latest first */
+const recent = () => ifPossible(() => JSON.parse(localStorage[KEY])) ?? [];
+/** @returns {Work | undefined} */
+const ofThisEntry = () => ifPossible(() => JSON.parse(sessionStorage[history.state]));
+
+/** @param {string} problem */
+export const workOn = (problem) => recent().find((x) => x.problem === problem) ?? blank(problem);
 
 /** @returns {Work | undefined} */
 export function restore() {
   const problem = new URLSearchParams(location.hash.slice(1)).get("problem");
-  return history.state ?? (problem === null ? stored()[0] : workOn(problem));
+  return ofThisEntry() ?? (problem === null ? recent()[0] : workOn(problem));
 }
 
 /** @param {Work} work */
-export function address({ problem }) {
-  return new URL(`#${new URLSearchParams({ problem })}`, location.href).href;
-}
+export const address = ({ problem }) =>
+  new URL(`#${new URLSearchParams({ problem })}`, location.href).href;
 
-/** @param {Work} work @param {boolean} isNew a page of its own, so that Back leads to the last */
+/** @param {Work} work @param {boolean} isNew an entry of its own, so that Back leads to the last */
 export function keep(work, isNew = false) {
-  const replaced = [work.problem, !isNew && history.state?.problem];
-  const others = stored().filter(({ problem }) => !replaced.includes(problem));
-  for (const attempt of [
-    () => history[isNew ? "pushState" : "replaceState"](work, "", address(work)),
-    () => localStorage.setItem(KEY, JSON.stringify([work, ...others].slice(0, PROBLEMS_KEPT))),
-  ]) {
-    try {
-      attempt();
-    } catch {
-      // It is full, or turned off. The other place may still take it.
-    }
+  const entry = (!isNew && history.state) || `${KEY} ${Math.random()}`;
+  // Only if need be: browsers ignore a page that changes its history too often.
+  if (entry !== history.state || address(work) !== location.href) {
+    ifPossible(() => history[isNew ? "pushState" : "replaceState"](entry, "", address(work)));
   }
+  const replaced = [work.problem, ofThisEntry()?.problem];
+  const kept = [work, ...recent().filter(({ problem }) => !replaced.includes(problem))];
+  ifPossible(() => (sessionStorage[entry] = JSON.stringify(work)));
+  ifPossible(() => (localStorage[KEY] = JSON.stringify(kept.slice(0, PROBLEMS_KEPT))));
 }

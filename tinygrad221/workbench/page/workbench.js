@@ -135,7 +135,7 @@ async function start(problem) {
     const chosen = workOn(await problem);
     starts.close();
     await turnTo(chosen, true);
-    all("#form input")[0]?.focus();
+    if (all("#sheet :focus, #question :focus").length === 0) all("#form input")[0]?.focus();
   } catch (error) {
     byId("start-error").textContent = messages(error).join("\n");
   }
@@ -149,10 +149,11 @@ byId("link").onclick = async () => {
   if (Object.keys(work.edits).length) await updating;
   try {
     await navigator.clipboard.writeText(address(work));
-    byId("status").textContent = "Copied: the question, without your answers.";
+    byId("link").textContent = "Copied ✓";
   } catch {
-    byId("status").textContent = "Copy this page’s address. It holds the question.";
+    byId("link").textContent = "Copy this page’s address"; // a plain http host has no clipboard
   }
+  setTimeout(() => (byId("link").textContent = "Copy link"), 4000);
 };
 byId("save").onclick = () => save("problem.toml", work.problem);
 byId("save-page").onclick = () =>
