@@ -44,6 +44,12 @@ export function restore() {
   return ofThisEntry() ?? (problem === null ? recent()[0] : workOn(problem));
 }
 
+/** A reload that crosses a change of address comes back to the old one, so the address is no guide. */
+export function reloaded() {
+  const [{ type }] = /** @type {any[]} */ (performance.getEntriesByType("navigation"));
+  return type === "reload" ? ifPossible(() => JSON.parse(sessionStorage[KEY])) : undefined;
+}
+
 /** @param {Work} work */
 export const address = ({ problem }) =>
   new URL(`#${new URLSearchParams({ problem })}`, location.href).href;
@@ -57,6 +63,6 @@ export function keep(work, isNew = false) {
   }
   const replaced = [work.problem, ofThisEntry()?.problem];
   const kept = [work, ...recent().filter(({ problem }) => !replaced.includes(problem))];
-  ifPossible(() => (sessionStorage[entry] = JSON.stringify(work)));
+  ifPossible(() => (sessionStorage[entry] = sessionStorage[KEY] = JSON.stringify(work)));
   ifPossible(() => (localStorage[KEY] = JSON.stringify(kept.slice(0, PROBLEMS_KEPT))));
 }

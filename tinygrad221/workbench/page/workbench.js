@@ -4,8 +4,10 @@
 import { ask, hurry, Refusal } from "./asking.js";
 import { all, byId, morph } from "./dom.js";
 import { showErrors } from "./errors.js";
-import { address, blank, keep, restore, workOn } from "./keeping.js";
+import { address, blank, keep, reloaded, restore, workOn } from "./keeping.js";
 import * as sheet from "./sheet.js";
+
+/** @import { Work } from "./keeping.js" */
 
 let work = blank("");
 let revision = 0; // of `work`, so that a reply about an earlier one is dropped
@@ -71,7 +73,7 @@ async function catchUp(isLatest) {
 /** @param {any} error @returns {string[]} */
 const messages = (error) => (error instanceof Refusal ? error.messages : [error.message]);
 
-/** @param {import("./keeping.js").Work} other @param {boolean} isNew */
+/** @param {Work} other @param {boolean} isNew */
 function turnTo(other, isNew) {
   if (other.problem !== work.problem) {
     byId("form").replaceChildren();
@@ -223,12 +225,13 @@ byId("skip").onclick = () => sheet.stops()[0]?.focus();
 
 // Back, a link pasted into this tab, and the first visit
 
-async function open() {
+/** @param {Work | undefined} kept */
+async function open(kept) {
   document.body.ariaBusy = "true";
   const first = () => ask("example", { example: "two-two-one" }).then(blank);
-  await turnTo(restore() ?? (await first()), false);
+  await turnTo(kept ?? (await first()), false);
 }
 
 byId("busy").textContent = "";
-onpopstate = () => open().catch(complain);
-open().catch(complain);
+onpopstate = () => open(restore()).catch(complain);
+open(reloaded() ?? restore()).catch(complain);
