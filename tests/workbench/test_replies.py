@@ -52,11 +52,11 @@ def test_each_box_of_the_form_changes_the_number_that_it_is_named_for(name):
     givens = Problem.load(name).written.givens
     for box in boxes(edit(text)["form"]):
         path = json.loads(box["name"])
-        if path[0] in ("inputs", "targets", "layers", "at"):
+        if path[0] in ("inputs", "targets", "layers", "at") and "data-where" in box:
             after = Problem(**keys_after(text, (path, "0.123"))).written.givens
             [changed] = [x for x in givens if after[x] != givens[x]]
             assert float(after[changed]) == 0.123
-            assert box["aria-label"] in (changed, changed.but(sample=0))
+            assert box["aria-label"] == changed
             seen.add(changed)
     assert seen == set(givens)
 
@@ -111,6 +111,37 @@ def test_a_formula_gets_a_box_for_each_variable_in_its_own_order():
     after = edit(problem, (["at", "b"], "2"))
     assert variables(after["form"]) == ["w", "X", "b"]
     assert tomllib.loads(after["problem"])["at"] == {"b": 2}
+
+
+def test_an_array_is_typed_whole_and_goes_when_it_is_emptied():
+    after = edit(ask("formula", formula="sum(x)"), (["at", "x"], "[1, 2]"))
+    assert [box["aria-label"] for box in boxes(after["form"])[:2]] == ["x[1]", "x[2]"]
+    assert keys_after(after["problem"], (["at", "x", 0], ""))["at"] == {"x": ["", 2]}
+    assert keys_after(after["problem"], (["at", "x", 0], ""), (["at", "x", 1], ""))["at"] == {}
+
+
+def test_the_box_for_an_activation_stays_while_its_formula_is_typed():
+    path, formula = ["layers", 1, "activation formula"], "sigmoid(z)*2"
+    for length in range(len(formula) + 1):
+        after = edit(NETWORK, (path, formula[:length]))
+        [box] = [x for x in boxes(after["form"]) if json.loads(x["name"]) == path]
+        assert box["value"] == formula[:length]
+    assert round(solve(Problem(**tomllib.loads(after["problem"])))["y_hat"], 5) == 1.11165
+
+
+def test_boxes_have_the_books_names_even_while_a_number_is_wrong():
+    after = edit(NETWORK + '[names]\nW1 = "w{n}"', (["layers", 0, "weights", 0, 0], "-"))
+    assert [box["aria-label"] for box in boxes(after["form"])[3:7]] == ["w1", "w2", "w3", "w4"]
+
+
+def test_an_optimizer_brings_its_own_settings():
+    def hints(problem, optimizer):
+        form = edit(problem, (["optimizer"], optimizer))["form"]
+        return {json.loads(box["name"])[0]: box.get("placeholder") for box in boxes(form)}
+
+    assert hints(NETWORK, "adam")["beta2"] == "0.999"
+    assert "momentum" not in hints(NETWORK, "adam")
+    assert "momentum" in hints(example_text("momentum"), "adam")
 
 
 def test_a_shape_gives_a_network_to_overwrite():

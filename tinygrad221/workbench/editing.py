@@ -14,6 +14,7 @@ from tinygrad221.textbook.problems.reading import is_list, plain_key
 NAME_LISTS = ("ask", "parameters")
 OWN, SHARED, THRESHOLDS, NO_BIAS = OFFSETS = ("biases", "one bias", "thresholds", "no bias")
 NO_LOSS = "none"
+_WORD = re.compile(r"[\w-]{2,}")
 _CONTROLS = re.compile(r"[\x00-\x09\x0b-\x1f]")  # tomlkit writes one as only a later TOML reads it
 
 
@@ -25,19 +26,36 @@ def edited(text: str, edits: Mapping[str, str]) -> str:
     document = tomlkit.parse(text)
     paths = [(json.loads(field), _CONTROLS.sub(" ", typed)) for field, typed in edits.items()]
     # Numbers first: their paths are those of the form, which the other edits may reshape.
-    for (*path, last), typed in sorted(paths, key=lambda edit: isinstance(edit[0][-1], str)):
-        holder: Any = document
-        for part in path:
-            holder = holder[part] if is_list(holder) else holder.setdefault(_key(holder, part), {})
-        if isinstance(last, int):
-            holder[last] = _value(typed)
-        elif path == ["at"]:
-            _put(holder, last, _value(typed, int | float | list))
-        elif last in _RESHAPING:
-            _RESHAPING[last](document, holder, typed)
-        else:
-            _put(holder, _key(holder, last), _setting(last, typed))
+    for path, typed in sorted(paths, key=lambda edit: isinstance(edit[0][-1], str)):
+        _apply(document, path, typed)
+    _drop_if_emptied(document, ["upstream"])
+    if isinstance(at := _get(document, "at"), Mapping):
+        _drop_if_emptied(at, list(at))
     return tomlkit.dumps(document)
+
+
+def _apply(document: Any, path: list[Any], typed: str) -> None:
+    holder, (*way, last) = document, path
+    for part in way:
+        holder = holder[part] if is_list(holder) else holder.setdefault(_key(holder, part), {})
+    if isinstance(last, int):
+        holder[last] = _value(typed)
+    elif way == ["at"] or last == "upstream":
+        holder[last] = _value(typed, int | float | list)
+    elif last.endswith(" formula"):
+        # On the way to sigmoid(z), a space keeps "sigmoid" from being the menu's choice.
+        holder[_key(holder, last.split()[0])] = typed + " " * bool(_WORD.fullmatch(typed))
+    elif last in _RESHAPING:
+        _RESHAPING[last](document, holder, typed)
+    else:
+        _put(holder, _key(holder, last), _setting(last, typed))
+
+
+def _drop_if_emptied(table: Any, keys: list[str]) -> None:
+    """An array goes with its last number, and can then be typed in another shape."""
+    for key in keys:
+        if all(x == "" for row in as_rows(table.get(key)) for x in row):
+            del table[key]
 
 
 def as_rows(value: Any, of_one: bool = False) -> list[list[Any]]:
@@ -48,9 +66,10 @@ def as_rows(value: Any, of_one: bool = False) -> list[list[Any]]:
     return [items]
 
 
-def by_neuron(weights: Any, weight_rows: Any) -> list[list[Any]]:
-    rows = as_rows(weights)
-    return [*map(list, zip(*rows, strict=False))] if plain_key(weight_rows) == "inputs" else rows
+def kind_of_offsets(layer: Mapping[str, Any]) -> str:
+    if "biases" in layer:
+        return OWN if is_list(layer["biases"]) else SHARED
+    return THRESHOLDS if "thresholds" in layer else NO_BIAS
 
 
 def _key(table: Mapping[str, Any], key: str) -> str:
@@ -89,7 +108,8 @@ def _setting(key: str, typed: str) -> Any:
 
 
 def _width(document: Any, layer: Any) -> int:
-    return len(by_neuron(_get(layer, "weights"), _get(document, "weight_rows")))
+    rows = as_rows(_get(layer, "weights"))
+    return len(rows[0] if plain_key(_get(document, "weight_rows")) == "inputs" else rows)
 
 
 def _set_samples(document: Any, _: Any, typed: str) -> None:
@@ -106,7 +126,8 @@ def _set_samples(document: Any, _: Any, typed: str) -> None:
 def _set_offsets(document: Any, layer: Any, kind: str) -> None:
     olds = [layer.pop(key) for key in list(layer) if plain_key(key) in ("biases", "thresholds")]
     width = _width(document, layer)
-    numbers = (as_rows(olds[0].unwrap() if olds else 0)[0] * width)[:width] or [0]
+    old = [x for row in as_rows(olds[0].unwrap() if olds else 0) for x in row]
+    numbers = ((old or [0]) * max(width, 1))[: max(width, 1)]
     if kind != NO_BIAS:
         key = "thresholds" if kind == THRESHOLDS else "biases"
         layer[key] = numbers[0] if kind == SHARED else numbers
@@ -118,7 +139,7 @@ def _set_loss(document: Any, _: Any, loss: str) -> None:
     for key in {NO_LOSS: ["targets", "learning_rate"], "output": ["targets"]}.get(loss, []):
         document.pop(_key(document, key), None)
     if loss not in (NO_LOSS, "output") and _get(document, "targets") is None:
-        row = [0] * _width(document, _get(document, "layers")[-1])
+        row = [0] * _width(document, (_get(document, "layers") or [{}])[-1])
         samples = len(as_rows(_get(document, "inputs")))
         document["targets"] = [row] * samples if samples > 1 else row
 

@@ -21,7 +21,7 @@ KEYS = [
     "input_gradients", "layers",
 ]  # fmt: skip
 L2 = "lambda"  # its symbol
-_ACTIVATIONS = [*ACTIVATIONS, "bipolar-sigmoid"]
+NAMED_ACTIVATIONS = [*ACTIVATIONS, "bipolar-sigmoid"]
 _LAYER_KEYS = ["activation", "weights", "biases", "thresholds", "slope"]
 _SIGNS = {"y_hat - y": 1, "y - y_hat": -1}
 MAX_LAYERS = 200
@@ -223,7 +223,10 @@ def _layer_tables(value: Any) -> tuple[Mapping[Any, Any], ...]:
 
 def _read_layer(keys: Keys, inputs: int | None, weight_rows: str | None) -> Any:
     """A `Layer`, in which whatever could not be read is None."""
-    read_activation, expected = choice_or_formula(_ACTIVATIONS, "z"), ", ".join(_ACTIVATIONS)
+    read_activation, expected = (
+        choice_or_formula(NAMED_ACTIVATIONS, "z"),
+        ", ".join(NAMED_ACTIVATIONS),
+    )
     activation, formula = keys.require("activation", read_activation, f"one of {expected}") or (
         None,
         None,
