@@ -180,6 +180,12 @@ def test_a_box_that_cannot_be_read_does_not_stop_the_marking():
     assert list(marks["errors"]) == ["1 a_h1"]
 
 
+def test_an_element_is_set_in_the_report_as_it_is_beside_its_box():
+    problem = example_text("upstream")
+    report = ask("marks", problem=problem, answers={"1 u[1]": "14"})["report"]
+    assert re.search(r"<p><math[^>]*><msub><mi>u</mi>(<mrow>)?<mn>1</mn>", report)
+
+
 def test_text_is_never_a_path(tmp_path):
     (path := tmp_path / "mine.toml").write_text(NETWORK)
     (answers := tmp_path / "answers.txt").write_text("z_h1 = 0.11")

@@ -7,7 +7,7 @@ from typing import Any
 from tinygrad221.display.pages import markup
 from tinygrad221.display.pages.assembly import Step, inline
 from tinygrad221.display.pages.of_solutions import solution_steps, written
-from tinygrad221.documents.blocks import Block, Equations, Heading, Table
+from tinygrad221.documents.blocks import Block, Equations, Heading, Paragraph, Table
 from tinygrad221.errors import InputError
 from tinygrad221.marking.judge import Judge
 from tinygrad221.marking.places import Place
@@ -87,9 +87,10 @@ def marks(problem: Problem, typed: Mapping[str, str]) -> dict[str, Any]:
     judge, answers, errors = Judge(problem), {}, {}
     for key, text in typed.items():
         step, _, name = key.partition(" ")
-        place = Place(int(step), name)
+        line = judge.calculation.lines.get(name)
         # A box may be gone since it was filled, with a change to the problem.
-        if text.strip() and name in judge.calculation.lines and 1 <= place.step <= problem.steps:
+        if text.strip() and line and 1 <= int(step) <= problem.steps:
+            place = Place(int(step), line.name)  # which knows an element from a sample
             try:
                 answers[place] = judge.answer(place, text.rpartition("=")[2])
             except InputError as error:
@@ -101,17 +102,20 @@ def marks(problem: Problem, typed: Mapping[str, str]) -> dict[str, Any]:
     notable = [x for x in lines if x.verdict == "wrong"] or [
         x for x in lines if x.verdict != "right"
     ]
+    score = f"Score: {marking.score} of {marking.out_of}"
+    # The title, the table of verdicts and the score are on the page already.
+    blocks = (x for x in marking.blocks() if x != Paragraph(f"{score}."))
     return {
         "errors": errors,
         "verdicts": {_key(mark.place): mark.verdict for mark in lines},
-        "score": f"Score: {marking.score} of {marking.out_of}",
-        "report": "".join(map(_html, marking.blocks())) if notable else "",
+        "score": score,
+        "report": "".join(map(_html, blocks)) if notable else "",
         "about": _key(notable[0].place) if notable else "",
     }
 
 
 def _html(block: Block) -> str:
-    if isinstance(block, Heading | Table):  # the title and the verdicts are on the page already
+    if isinstance(block, Heading | Table):
         return ""
     return (
         "".join(map(written, block.rows)) if isinstance(block, Equations) else markup.block(block)
