@@ -11,6 +11,7 @@ from tinygrad221.nn import MLP
 
 if TYPE_CHECKING:
     from tinygrad221.compiler import jit
+    from tinygrad221.compiler.lookups import take
     from tinygrad221.derivatives.differences import gradcheck
     from tinygrad221.derivatives.faults import first_non_finite
     from tinygrad221.display.drawing import draw
@@ -25,7 +26,7 @@ if TYPE_CHECKING:
 __all__ = [
     "MLP", "SGD", "Adam", "Problem", "Value", "check", "compare", "dot", "draw",
     "first_non_finite", "fit", "grad", "gradcheck", "hessian", "jacobian", "jit", "jvp",
-    "primitive", "prove", "solve", "value_and_grad",
+    "primitive", "prove", "solve", "take", "value_and_grad",
 ]  # fmt: skip
 
 # Loaded on first use, so that importing the engine needs only the standard library.
@@ -42,6 +43,7 @@ _HOMES = {
     "jit": "compiler",
     "prove": "solving.proofs",
     "solve": "solving.solutions",
+    "take": "compiler.lookups",
 }
 
 

@@ -2,8 +2,13 @@
 
 from __future__ import annotations
 
+import importlib
+import math
+import os
 import random
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
+from contextvars import ContextVar
 from typing import Any, NamedTuple, Self
 
 from tinygrad221 import conventions
@@ -17,8 +22,18 @@ from tinygrad221.conventions import (
     require_pairing,
 )
 from tinygrad221.engine import Value, dot, zero_grad
+from tinygrad221.errors import needs_extra
 from tinygrad221.losses import activate, loss_of, softmax
-from tinygrad221.maths import Number
+from tinygrad221.maths import Number, if_at_most
+
+# Weights start evenly spread between ± this, given a layer's inputs and neurons.
+_SPREADS: dict[str, Callable[[int, int], float]] = {
+    "uniform": lambda nin, nout: 1,
+    "glorot": lambda nin, nout: math.sqrt(6 / (nin + nout)),
+    "he": lambda nin, nout: math.sqrt(6 / nin),
+}
+# Where dropout gets its numbers between 0 and 1. It is off if there are none.
+draws: ContextVar[Callable[[], Number] | None] = ContextVar("draws", default=random.random)
 
 
 class _Replaceable:
@@ -108,12 +123,16 @@ class Neuron(Module):
 
 
 class Layer(Module):
-    """Neurons that read the same inputs. Options are those of `Neuron`."""
+    """Neurons that read the same inputs. Options other than `init` are those of `Neuron`."""
 
-    def __init__(self, nin: int, nout: int, **options: Any) -> None:
+    def __init__(self, nin: int, nout: int, *, init: str = "uniform", **options: Any) -> None:
         if nin < 1 or nout < 1:
             raise ValueError(f"A layer needs inputs and neurons, not {nin} and {nout}.")
+        require_choice("init", init, tuple(_SPREADS))
         self.neurons = [Neuron(nin, **options) for _ in range(nout)]
+        spread = _SPREADS[init](nin, nout)
+        for neuron in self.neurons if spread != 1 else ():
+            neuron.w = [Value(spread * w._number) for w in neuron.w]
 
     @_Replaceable
     def activation(self) -> Any:
@@ -155,12 +174,13 @@ class MLP(Module):
         output: str = "linear",
         *,
         slope: float = LEAK,
+        init: str = "uniform",
     ) -> None:
         if len(nouts) == 0:
             raise ValueError("A network needs at least one layer.")
         activations = [activation] * (len(nouts) - 1) + [output]
         self.layers = [
-            Layer(inputs, width, activation=name, slope=slope)
+            Layer(inputs, width, activation=name, slope=slope, init=init)
             for inputs, width, name in zip([nin, *nouts], nouts, activations, strict=False)
         ]
         self._name_parameters()
@@ -187,6 +207,15 @@ class MLP(Module):
             _load(layer, f"Layer {index + 1}", rows, None if biases is None else biases[index])
         net._name_parameters()
         return net
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the model file that the `train` command writes."""
+        _model_files().save_network(self, path)
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str]) -> MLP:
+        """The network of a model file. It takes a table's own numbers, unscaled."""
+        return _model_files().load_network(path)  # type: ignore[no-any-return]
 
     @_Replaceable
     def units(self) -> list[list[Unit]]:
@@ -218,11 +247,15 @@ class MLP(Module):
         return traces
 
     def loss(self, x: Any, targets: Any = (), loss: str = "half-squared") -> Value:
-        """One sample's loss, by any name that problem files use."""
+        """One sample's loss, by any name that problem files use. The target may be a class."""
         last, (z, outputs) = self.layers[-1], self.trace(x)[-1]
         output = last.neurons[0]._applied if is_as_described(last) else "a __call__ of your own"
         require_pairing(loss, output, len(outputs))
-        return loss_of(loss, z, outputs, as_list(targets))
+        may_be_a_class = loss == "cross-entropy" or not isinstance(targets, Iterable)
+        targets = as_list(targets)
+        if may_be_a_class and len(targets) == 1 < len(outputs):
+            targets = _one_hot(targets[0], len(outputs))
+        return loss_of(loss, z, outputs, targets)
 
     def parameters(self) -> list[Value]:
         return _distinct(p for layer in self.layers for p in layer.parameters())
@@ -233,6 +266,31 @@ class MLP(Module):
 
     def __repr__(self) -> str:
         return f"MLP of {self.layers}"
+
+
+def dropout(values: Any, rate: float) -> Any:
+    """Each value becomes 0 with the chance `rate`. The others grow, so that the mean stays."""
+    if not 0 <= rate <= 1:
+        raise ValueError(f"The rate of dropout is a chance from 0 to 1, not {rate}.")
+    if isinstance(values, Iterable):
+        return [dropout(x, rate) for x in values]
+    if not rate or (draw := draws.get()) is None:
+        return values
+    return values * if_at_most(draw(), rate, 0, 1 / (1 - rate) if rate < 1 else 0)
+
+
+def no_dropout() -> AbstractContextManager[None]:
+    """Within `with no_dropout():` it changes nothing, as in `predict`."""
+    return drawing_from(None)
+
+
+@contextmanager
+def drawing_from(source: Callable[[], Number] | None) -> Iterator[None]:
+    token = draws.set(source)
+    try:
+        yield
+    finally:
+        draws.reset(token)
 
 
 def cells_of(net: MLP) -> list[list[Cell]]:
@@ -292,6 +350,20 @@ def _table_of(layer: Layer) -> dict[str, Any]:
         "biases": biases[0] if shared else biases or None,
         "slope": first.slope if first._applied == "leaky-relu" else None,
     }
+
+
+def _one_hot(target: Number, width: int) -> list[Number]:
+    if target not in range(width):
+        raise ValueError(
+            f"One target for {width} outputs is a class from 0 to {width - 1}, not {target}."
+        )
+    return [int(k == target) for k in range(width)]
+
+
+def _model_files() -> Any:
+    """Loaded late, since files need the extra [train], and the networks here do not."""
+    with needs_extra("train"):
+        return importlib.import_module("tinygrad221.training.networks")
 
 
 def _distinct(parameters: Iterable[Value]) -> list[Value]:

@@ -77,3 +77,21 @@ def test_a_users_module_gets_distinct_names():
             return [Value(1, label="w"), Value(2, label="w"), Value(3)]
 
     assert [name for name, _ in Mine().named_parameters()] == ["w", "w#1", "p2"]
+
+
+@pytest.mark.parametrize(("init", "limit"), [("uniform", 1), ("glorot", 0.2), ("he", 0.06**0.5)])
+def test_first_weights_fill_their_range(init, limit):
+    sizes = [abs(w.data) for n in MLP(100, [50], init=init).layers[0].neurons for w in n.w]
+    assert 0.99 * limit < max(sizes) <= limit
+    with pytest.raises(ValueError, match="glorot"):
+        MLP(2, [1], init="xavier")
+
+
+@pytest.mark.parametrize("loss", ["cross-entropy", "squared"])
+def test_a_class_stands_for_its_one_hot_row(loss):
+    net = MLP(2, [3], output="softmax")
+    for target in 1, 1.0:
+        assert net.loss([1, 2], target, loss).data == net.loss([1, 2], [0, 1, 0], loss).data
+    for target in 3, -1, 0.5:
+        with pytest.raises(ValueError, match="class from 0 to 2"):
+            net.loss([1, 2], target, loss)

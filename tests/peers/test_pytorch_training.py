@@ -19,7 +19,9 @@ from tinygrad221.training.tabular import learn
     [
         (SGD, torch.optim.SGD, {"lr": 0.1}),
         (SGD, torch.optim.SGD, {"lr": 0.1, "momentum": 0.9}),
+        (SGD, torch.optim.SGD, {"lr": 0.1, "momentum": 0.9, "weight_decay": 0.1}),
         (Adam, torch.optim.Adam, {}),
+        (Adam, torch.optim.Adam, {"weight_decay": 0.1}),
         (Adam, torch.optim.Adam, {"lr": 0.05, "betas": (0.5, 0.9), "eps": 1e-3}),
     ],
 )

@@ -9,6 +9,7 @@ import threading
 
 import numpy as np
 import pytest
+from eager_training import train_eagerly
 
 from tinygrad221 import MLP, SGD, Adam, Value, dot, fit, grad
 from tinygrad221.losses import softmax
@@ -34,20 +35,6 @@ def table(rows, inputs, outputs):
 
 def weights(net):
     return [p.data for p in net.parameters()]
-
-
-def train_eagerly(row_loss, X, y, optimizer, epochs, batch=None):
-    rows, losses = list(zip(X.tolist(), y.tolist(), strict=True)), []
-    batch = batch or len(rows)
-    for _ in range(epochs):
-        losses.append(0)
-        for start in range(0, len(rows), batch):
-            terms = [row_loss(*row) for row in rows[start : start + batch]]
-            optimizer.zero_grad()
-            (sum(terms) / len(terms)).backward()
-            optimizer.step()
-            losses[-1] += sum(term.data for term in terms) / len(rows)
-    return losses
 
 
 @pytest.mark.parametrize(
@@ -478,7 +465,8 @@ def test_the_progress_bar_leaves_a_seeded_run_alone():
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"X": [[1, 2], [3]]}, "X must hold plain numbers"),
+        ({"X": [[1, 2], [3]]}, "Expected 2 inputs, got 1.\n.*row 1 of X"),
+        ({"X": [[1, 2], [3, [4]]]}, "X must hold plain numbers"),
         ({"X": [[1, 2], [3, math.nan]]}, r"X\[1, 1\] is nan"),
         ({"X": [[1, 2, 3]] * 2}, "Expected 2 inputs, got 3"),
         ({"X": [], "y": []}, "X has no rows"),

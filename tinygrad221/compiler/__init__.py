@@ -1,11 +1,15 @@
 """From a graph of `Value`s to machine code.
 
-bundles    gathers nodes that do the same thing, such as the neurons of a layer
+circuits   numbers the steps of one graph, or of several; `sums` turns chains of + into `dot`
+waves      puts the steps in order, with those together that do the same thing
+bundles    gives them addresses in `memory`, so that each wave is a few regular loops
 programs   runs each bundle's rule on tracers, forward and backward
 tracers    a number that writes down what is done to it; `elementary` has its exp and log
 kernels    turns what a tracer wrote into vector loops
+schedules  runs the kernels in order, and lets them be shared
 assembly   LLVM's text, and the CPU that it is compiled for
 alarms     notices where Python would have raised an error
+lookups    `take`; and `noise` has dropout's random numbers
 functions  `jit`; `arguments` takes its numbers apart, and `tapes` lets it reuse machine code
 
 tracing    gets the graph, and refuses a function whose later calls might make another:

@@ -35,13 +35,12 @@ def vector(width: int, element: str = "double") -> str:
     return f"<{width} x {element}>"
 
 
-def literal(number: float) -> str:
+def literal(number: float, width: int) -> str:
     """A vector of one number, in hexadecimal so that no digit is lost."""
-    return f"splat (double 0x{struct.pack('>d', number).hex()})"
+    return "<" + ", ".join([f"double 0x{struct.pack('>d', number).hex()}"] * width) + ">"
 
 
 MEMORY = "ptr noalias %memory"  # a parameter of every function that holds a kernel
-_STEPS_PER_FUNCTION = 32
 
 
 class Assembly:
@@ -54,6 +53,9 @@ class Assembly:
         self._serial = itertools.count()
         self._variables: list[str] = []
         self.lines: list[str] = []
+
+    def new_name(self, stem: str) -> str:
+        return f"{stem}{next(self._serial)}"
 
     def do(self, instruction: str) -> None:
         self.lines.append(instruction)
@@ -74,7 +76,7 @@ class Assembly:
     def in_each_lane(self, function: str, width: int, *arguments: str) -> str:
         """Call a function of the C library, which takes one number at a time."""
         doubles = ", ".join(["double"] * len(arguments))
-        self._declarations[f"declare double {function}({doubles}) nounwind memory(none)"] = None
+        self._declarations[f"declare double {function}({doubles}) nounwind readnone"] = None
         kind, result = vector(width), "poison"
         for lane in range(width):
             numbers = [self.let(f"extractelement {kind} {x}, i32 {lane}") for x in arguments]
@@ -109,6 +111,20 @@ class Assembly:
         """The address of an array's element. Floats and integers both take 8 bytes."""
         return self.let(f"getelementptr i64, ptr {array}, i64 {index}")
 
+    def integers(self, array: str, count: int) -> list[str]:
+        return [self.let(f"load i64, ptr {self.element(array, k)}") for k in range(count)]
+
+    def switch(self, number: str, cases: Sequence[int]) -> Iterator[int]:
+        """Iterate. What is emitted meanwhile runs only if `number` is that case."""
+        end = self.new_name("label")
+        table = " ".join(f"i64 {case}, label %{end}.{case}" for case in cases)
+        self.do(f"switch i64 {number}, label %{end} [{table}]")
+        for case in cases:
+            self.do(f"{end}.{case}:")
+            yield case
+            self.do(f"br label %{end}")
+        self.do(f"{end}:")
+
     @contextmanager
     def loop(self, start: str | int, stop: str | int, step: int = 1) -> Iterator[str]:
         """`for index in range(start, stop, step)`, but always at least once."""
@@ -121,12 +137,12 @@ class Assembly:
 
     def label(self) -> str:
         """Mark this place, to jump back to."""
-        name = f"label{next(self._serial)}"
+        name = self.new_name("label")
         self.do(f"br label %{name}\n{name}:")
         return name
 
     def jump_if(self, condition: str, label: str = "return") -> None:
-        otherwise = f"label{next(self._serial)}"
+        otherwise = self.new_name("label")
         self.do(f"br i1 {condition}, label %{label}, label %{otherwise}\n{otherwise}:")
 
     @contextmanager
@@ -140,17 +156,6 @@ class Assembly:
         end = "br label %return\nreturn:\nret void\n}"
         self._functions.append("\n".join([head, *self._variables, *self.lines, end]))
         self._variables, self.lines = outer
-
-    def in_parts(self, steps: Sequence[Any]) -> Iterator[Any]:
-        """Iterate. Code emitted meanwhile is cut into functions, as LLVM is slow on long ones."""
-        if len(steps) <= _STEPS_PER_FUNCTION:
-            yield from steps
-            return
-        for start in range(0, len(steps), _STEPS_PER_FUNCTION):
-            name = f"part{next(self._serial)}"
-            with self.function(name, MEMORY, attribute="noinline"):
-                yield from steps[start : start + _STEPS_PER_FUNCTION]
-            self.call(name, "%memory")
 
     def call(self, name: str, *arguments: str) -> None:
         pairs = zip(self._parameters[name], arguments, strict=True)
@@ -176,13 +181,29 @@ def _engine(text: str, cpu: Processor) -> Any:
     machine = llvm.Target.from_triple(llvm.get_process_triple()).create_target_machine(
         cpu=cpu.name, features=cpu.features, opt=2, jit=True
     )
-    module = llvm.parse_assembly(text)
-    module.triple, module.data_layout = machine.triple, str(machine.target_data)
-    module.verify()
+    with _new_context() as context, llvm.parse_assembly(text, context) as module:
+        module.triple, module.data_layout = machine.triple, str(machine.target_data)
+        module.verify()
+        _optimise(module, machine)
+        machine_code = llvm.ObjectFileRef.from_data(machine.emit_object(module))
+    engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), machine)
+    engine.add_object_file(machine_code)
+    engine.finalize_object()
+    return engine
+
+
+def _new_context() -> Any:
+    """The shared one never frees anything, and in llvmlite 0.44 it does not know the type `ptr`."""
+    if llvm.llvm_version_info < (16,):
+        return llvm.ContextRef(llvm.ffi.lib.LLVMPY_ContextCreate(True))
+    return llvm.create_context()
+
+
+def _optimise(module: Any, machine: Any) -> None:
     tuning = llvm.create_pipeline_tuning_options(speed_level=2)
     tuning.loop_vectorization = tuning.slp_vectorization = tuning.loop_unrolling = False  # done
     builder = llvm.create_pass_builder(machine, tuning)
-    builder.getModulePassManager().run(module, builder)
-    engine = llvm.create_mcjit_compiler(module, machine)
-    engine.finalize_object()
-    return engine
+    passes = builder.getModulePassManager()
+    passes.run(module, builder)
+    llvm.ffi.lib.LLVMPY_DisposeNewModulePassManger(passes)  # which llvmlite 0.50 forgets to do
+    passes.detach()

@@ -4,14 +4,13 @@ The C library takes one number at a time. So `exp`, `log` and their kin are spel
 polynomials, which fill a vector, and are right to a few units in the last place.
 """
 
-import functools
 import math
-import operator
 import struct
 from collections.abc import Sequence
 from decimal import Context, Decimal
 
 from tinygrad221 import maths
+from tinygrad221.compiler import lookups
 from tinygrad221.compiler.tracers import OWN_CODE, Tracer
 from tinygrad221.maths import Number
 
@@ -81,17 +80,18 @@ def _bits(x: Tracer) -> Tracer:
     return Tracer("bitcast {floats} {0} to {ints}", x)
 
 
-def _from_bits(bits: Tracer) -> Tracer:
+def from_bits(bits: Tracer) -> Tracer:
     return Tracer("bitcast {ints} {0} to {floats}", bits)
 
 
-def _with_integer(opcode: str, bits: Tracer, integer: int) -> Tracer:
-    return Tracer(f"{opcode} {{ints}} {{0}}, splat (i64 {integer})", bits)
+def with_integer(opcode: str, bits: Tracer, integer: int) -> Tracer:
+    (same_bits,) = struct.unpack("d", struct.pack("Q", integer))  # constants are floats
+    return Tracer(opcode + " {ints} {0}, {1}", bits, _bits(same_bits))
 
 
 def _two_to_the(rounded: Tracer, plus: int = 0) -> Tracer:
     """2 ** (k + plus), given k + _ROUNDER, whose last bits are moved to a float's exponent."""
-    return _from_bits(_with_integer("shl", _with_integer("add", _bits(rounded), 1023 + plus), 52))
+    return from_bits(with_integer("shl", with_integer("add", _bits(rounded), 1023 + plus), 52))
 
 
 def _split_exp(x: Tracer) -> tuple[Tracer, Tracer, Tracer, Tracer]:
@@ -166,9 +166,9 @@ def _log_of_parts(k: Tracer, excess: Tracer) -> Tracer:
 def _log_of_normal(x: Tracer, scaled_by: Number = 0) -> Tracer:
     """log(x / 2**scaled_by), for an x that is positive, finite and not tiny."""
     (root_half,) = struct.unpack("q", struct.pack("d", math.sqrt(0.5)))
-    bits = _with_integer("sub", _bits(x), root_half)
-    k = Tracer("sitofp {ints} {0} to {floats}", _with_integer("ashr", bits, 52))
-    mantissa = _from_bits(_with_integer("add", _with_integer("and", bits, 2**52 - 1), root_half))
+    bits = with_integer("sub", _bits(x), root_half)
+    k = Tracer("sitofp {ints} {0} to {floats}", with_integer("ashr", bits, 52))
+    mantissa = from_bits(with_integer("add", with_integer("and", bits, 2**52 - 1), root_half))
     return _log_of_parts(k - scaled_by, mantissa - 1)
 
 
@@ -179,11 +179,16 @@ def log(x: Tracer) -> Tracer:
     return _if("ogt", x, 0, _if("oeq", x, math.inf, x, y), undefined)
 
 
-def log_of_sum(*terms: Number) -> Number:
-    """The logarithm of the rounded sum, plus its slope times what the rounding lost."""
-    total = functools.reduce(operator.add, terms)
-    small = functools.reduce(operator.add, [if_at_most(1, term, 0, term) for term in terms])
+def log_of_total(total: Tracer, small: Tracer) -> Tracer:
+    """`log_of_sum`, given also the sum of the terms below 1, which shows what the rounding lost."""
     return _log_of_normal(total) + if_at_most(2, total, 0, (small - (total - 1)) * (1 / total))
+
+
+def position(index: Number, count: Number) -> Tracer:
+    """NaN for an index that Python would refuse."""
+    place = _if("olt", index, 0, index + count, index)
+    is_whole = _if("oeq", Tracer("floor", place), place, place, math.nan)
+    return _if("oge", place, 0, _if("olt", place, count, is_whole, math.nan), math.nan)
 
 
 def quiet_power(x: Number, n: Number) -> Number:
@@ -191,8 +196,9 @@ def quiet_power(x: Number, n: Number) -> Number:
 
 
 _SPELT_OUT = (
-    if_at_most, maximum, minimum, mod, quotient, sqrt, exp, log, log_of_sum, sigmoid, sigmoid_slope,
+    if_at_most, maximum, minimum, mod, quotient, sqrt, exp, log, sigmoid, sigmoid_slope,
     sech, tanh, softplus, quiet_product, quiet_power,
 )  # fmt: skip
 OWN_CODE.update({getattr(maths, code.__name__): code for code in _SPELT_OUT})
+OWN_CODE[lookups.position] = position
 OWN_CODE[maths.quiet_log] = log  # machine code never raises

@@ -9,10 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from tinygrad221.compiler.alarms import risks_in, sound_alarm
 from tinygrad221.compiler.arguments import is_number, numbers_in, shape_of, with_items
 from tinygrad221.compiler.assembly import MEMORY
 from tinygrad221.compiler.captures import Captures
+from tinygrad221.compiler.circuits import Circuit
 from tinygrad221.compiler.integers import Integers, is_numpy_whole, require_float_arithmetic
 from tinygrad221.compiler.memory import Floats
 from tinygrad221.compiler.programs import MachineProgram
@@ -21,6 +21,7 @@ from tinygrad221.compiler.tracing import trace
 from tinygrad221.derivatives import transforms
 from tinygrad221.derivatives.trees import Tree, flatten, is_array
 from tinygrad221.engine import Value
+from tinygrad221.nn import draws
 from tinygrad221.recording.guards import compiling
 
 MAX_VERSIONS = 64  # of one function, one for each shape of arguments
@@ -32,7 +33,7 @@ def compile_on_demand(f: Callable[..., Any], frozen: bool) -> Callable[..., Any]
     @functools.wraps(f)
     def call(*args: Any, **kwargs: Any) -> Tree:
         numbers: list[Any] = []
-        shape = shape_of((args, kwargs) if kwargs else args, numbers), not kwargs
+        shape = shape_of((args, kwargs) if kwargs else args, numbers), not kwargs, draws.get()
         if compiling.get() or transforms.differentiating.get() or Value in map(type, numbers):
             return f(*args, **kwargs)  # a graph is wanted, which only `f` itself can extend
         with store.lock:
@@ -75,19 +76,16 @@ class _Machine:
     def __init__(self, tape: Tape, inputs: Sequence[Value], count: int) -> None:
         """The first `count` outputs are answers. The rest are computed only for their errors."""
         outputs, leaves = tape.replay(inputs)
-        program = MachineProgram(outputs, inputs)
-        self.answers = program.memory.reserve(count + 1)
+        weights = {k: x for k, x in enumerate(leaves) if isinstance(x, Value)}
+        circuit = Circuit()
+        circuit.add(outputs, [inputs], set(weights.values()))
+        program = MachineProgram(circuit)
         with program.code.function("run", MEMORY):
-            program.forward()
-            sound_alarm(program, risks_in(program), program.view(self.answers[-1:]), start=0)
-            if count:
-                found = program.view(program.addresses_of(program.outputs[:count]))
-                program.assign({program.view(self.answers[:-1]): found})
+            alarm = program.forward()
+        self.alarm = program.memory.reserve(1)[0] if alarm is None else alarm.starts[0]
         self.memory, self.run = program.memory, program.code.compile("run")
-        self.inputs = program.addresses_of(inputs)
-        self.leaves = {
-            k: program.addresses[x] for k, x in enumerate(leaves) if isinstance(x, Value)
-        }
+        self.inputs, self.answers = program.inputs[0], program.answers[:count]
+        self.leaves = {k: program.leaves[x] for k, x in weights.items() if x in program.leaves}
 
 
 class _Version:
@@ -104,7 +102,7 @@ class _Version:
         arguments = [*args, *kwargs.values()]
         self.arguments = with_items(arguments, numbers_in(arguments))
         roots = f, *(x for x in flatten(arguments) if not is_number(x))
-        run, self.captures, asks_for_types = trace(self.call, arguments, roots, [arguments])
+        run, self.captures, asks_for_types, _ = trace(self.call, arguments, roots, [arguments])
         numbers = numbers_in(arguments)
         self.integers = Integers(run.outputs, run.inputs, numbers)
         self.minds_types = asks_for_types or any(map(is_numpy_whole, numbers))
@@ -139,14 +137,15 @@ class _Version:
         self.weights, self._weights_at = list(weights.values()), np.array(list(weights))
         self._write_inputs = _writer(memory, machine.inputs)
         self._run = functools.partial(machine.run, memory.ctypes.data)
-        self._answers = memory[machine.answers[0] : machine.answers[-1] + 1]
+        self._answers = memory[min(machine.answers, default=0) :][: len(machine.answers)]
+        self._alarm = functools.partial(memory.item, machine.alarm)
 
     def run(self, numbers: list[Any]) -> Tree:
         self._write_inputs(*numbers)
         if self.weights:
             self.memory[self._weights_at] = np.fromiter(map(_number_of, self.weights), float)
         self._run()
-        if self._answers.item(-1) == 0:
+        if self._alarm() == 0:
             return self._build(self._answers)
         # Some node is inf or NaN. Only the engine can tell whether that is an error.
         result = self.call(*with_items(self.arguments, [Value(float(x)) for x in numbers]))

@@ -15,7 +15,7 @@ from typing import NamedTuple, TypeAlias
 from tinygrad221.compiler import assembly
 from tinygrad221.compiler.assembly import Assembly, literal, vector
 from tinygrad221.compiler.elementary import multiply_add
-from tinygrad221.compiler.memory import AXES, ROW, View
+from tinygrad221.compiler.memory import AXES, ROW, TERM, View
 from tinygrad221.compiler.tracers import Tracer, in_order
 from tinygrad221.maths import Number
 
@@ -40,37 +40,85 @@ def _factors(term: Number) -> Sequence[Number]:
     return term.operands if is_product else (term, 1)
 
 
-class Kernel:
-    """Emits the loops for one step of a program."""
+class Job(NamedTuple):
+    """target = result, for each of `results`. With a `start`: the sum or the largest of them."""
 
-    def __init__(self, code: Assembly, lanes: int, results: Mapping[View, Number]) -> None:
-        self.code, self.results = code, results
-        self.instructions = in_order(results.values())
-        self.views = [*results, *(x for x in self.instructions if isinstance(x, View))]
-        self.shape = [max(view.shape[axis] for view in self.views) for axis in AXES]
-        self.lanes = lanes
+    results: Mapping[View, Number]
+    start: View | float | None = None
+    is_largest: bool = False
+
+    def instructions(self) -> list[Tracer]:
+        return in_order([*self.results, *self.results.values(), self.start])
+
+
+class Kernel:
+    """Emits the loops for one piece of a job, given where its views start.
+
+    `terms` is how many it has, if only the running code knows.
+    """
+
+    def __init__(
+        self, code: Assembly, lanes: int, starts: Mapping[View, str | int], terms: str | None = None
+    ) -> None:
+        self.code, self.lanes, self.terms, self.views = code, lanes, terms, list(starts)
+        self.shape = [max(view.shape[axis] for view in starts) for axis in AXES]
+        self.origins = {
+            view: code.element("%memory" if view.is_listed else view.base, start)
+            for view, start in starts.items()
+        }
         self.known: dict[tuple[object, ...], str] = {}  # what the current loop body has computed
 
-    def assign(self) -> None:
+    def emit(self, job: Job) -> None:
+        if job.start is None:
+            self._assign(job.results)
+        else:
+            ((target, term),) = job.results.items()
+            (self._largest if job.is_largest else self._add_up)(target, term, job.start)
+
+    def _assign(self, results: Mapping[View, Number]) -> None:
         """target = result, for every target at once, so that they share their work."""
-        axes = self._plan(self.views)
-        budget = max(1, _UNROLLED // (len(self.instructions) + len(self.results)))
+        axes, instructions = self._plan(), in_order(results.values())
+        budget = max(1, _UNROLLED // (len(instructions) + len(results)))
         for points in self._sweep(axes, self._blocks(axes, budget, budget)):
             for point in points:
-                found = self._evaluate(self.instructions, list(self.results.values()), point)
-                for target, name in zip(self.results, found, strict=True):
+                found = self._evaluate(instructions, list(results.values()), point)
+                for target, name in zip(results, found, strict=True):
                     self._store(target, name, point)
 
-    def add_up(self, start: View | float) -> None:
+    def _largest(self, target: View, term: Number, start: View | float) -> None:
+        code = self.code
+        kept = [axis for axis in self._plan(whole=TERM) if axis != TERM]
+        for points in self._sweep(kept, self._blocks(kept, _BUSY, _BUSY)):
+            tops = [code.variable(vector(self._width(p)), self._value(start, p)) for p in points]
+            for offsets in self._sweep([TERM], [1]):
+                for offset, (point, top) in itertools.product(
+                    offsets, zip(points, tops, strict=True)
+                ):
+                    self._raise(top, self._value(term, point | offset), self._width(point))
+            self.known = {}
+            for point, top in zip(points, tops, strict=True):
+                self._store(
+                    target, code.let(f"load {vector(self._width(point))}, ptr {top}"), point
+                )
+
+    def _raise(self, variable: str, number: str, width: int) -> None:
+        code, kind = self.code, vector(width)
+        so_far = code.let(f"load {kind}, ptr {variable}")
+        is_more = code.let(f"fcmp ogt {kind} {number}, {so_far}")
+        larger = code.let(
+            f"select {vector(width, 'i1')} {is_more}, {kind} {number}, {kind} {so_far}"
+        )
+        code.do(f"store {kind} {larger}, ptr {variable}")
+
+    def _add_up(self, target: View, term: Number, start: View | float) -> None:
         """target = start + Σ result. A block of sums stays in registers, and shares its loads."""
-        ((target, term),) = self.results.items()
-        axes = self._plan([*self.views, start] if isinstance(start, View) else self.views)
-        kept = [axis for axis in axes if target.strides[axis]]
+        axes = self._plan()
+        kept = [axis for axis in axes if target.varies(axis)]
         summed = [axis for axis in axes if axis not in kept]
         factors = _factors(term)
         if not summed:
             result = term if start is NOTHING else multiply_add(factors[0], factors[1], start)
-            Kernel(self.code, self.lanes, {target: result}).assign()
+            self._assign({target: result})
             return
         # Two points of a target may be the same number, so it is read at the last moment.
         late = start is target or self.along in summed
@@ -91,9 +139,8 @@ class Kernel:
         chains = max(1, min(_BUSY // len(points), steps // 4))
         widest = min(self.lanes, self.shape[self.along]) if across_lanes else 0
         widths = [widest or self._width(point) for point in points]
-        starts = [start, *[NOTHING] * (chains - 1)]
         sums = [
-            [code.variable(vector(width), self._value(x, point)) for x in starts]
+            [code.variable(vector(width), x) for x in self._starts(start, point, width, chains)]
             for point, width in zip(points, widths, strict=True)
         ]
         unrolled = steps if steps * len(points) <= _BUSY else chains
@@ -108,6 +155,10 @@ class Kernel:
                 parts = [*parts[2:], code.let(f"fadd {vector(width)} {parts[0]}, {parts[1]}")]
             totals.append(self._add_lanes(parts[0], width) if across_lanes else parts[0])
         return totals
+
+    def _starts(self, start: Number, point: Point, width: int, chains: int) -> list[str]:
+        first = self._value(start, point) if isinstance(start, Tracer) else literal(start, width)
+        return [first, *[literal(NOTHING, width)] * (chains - 1)]
 
     def _accumulate(
         self, variable: str, width: int, factors: Sequence[Number], point: Point
@@ -128,15 +179,17 @@ class Kernel:
 
     # Shaping the loops
 
-    def _plan(self, views: Sequence[View]) -> list[int]:
+    def _plan(self, whole: int = -1) -> list[int]:
         """Choose the axis that goes across lanes. Return the axes to loop over, that one first."""
         axes = [axis for axis in AXES if self.shape[axis] > 1]
-        possible = [axis for axis in axes if all(view.is_packed(axis) for view in views)]
-        possible = possible if self.lanes > 1 else []
+        barred = AXES if self.lanes == 1 else [TERM if self.terms else whole]
+        possible = [a for a in axes if a not in barred and all(v.is_packed(a) for v in self.views)]
         self.along = max(possible, key=lambda axis: (axis == ROW, self.shape[axis]), default=-1)
         return sorted(axes, key=lambda axis: axis != self.along)
 
     def _vectors(self, axis: int) -> int:
+        if axis == TERM and self.terms:
+            return 1
         return math.ceil(self.shape[axis] / (self.lanes if axis == self.along else 1))
 
     def _width(self, point: Point) -> int:
@@ -165,6 +218,10 @@ class Kernel:
     def _stretches(self, axis: int, block: int) -> Iterator[list[Stretch]]:
         size, width = self.shape[axis], self.lanes if axis == self.along else 1
         step, done = block * width, 0
+        if axis == TERM and self.terms and size > 1:
+            with self.code.loop(0, self.terms) as index:
+                yield [Stretch(index, 0, 1)]
+            return
         if size > step + width:
             done = size - size % step
             with self.code.loop(0, done, step) as index:
@@ -189,7 +246,7 @@ class Kernel:
         }
 
         def name_of(x: Number) -> str:
-            return names[x] if isinstance(x, Tracer) else literal(x)
+            return names[x] if isinstance(x, Tracer) else literal(x, width)
 
         for tracer in instructions:
             if isinstance(tracer, View):
@@ -210,9 +267,9 @@ class Kernel:
 
     def _load(self, view: View, point: Point) -> str:
         width = self._width(point)
-        key = (view, width, *(place for axis, place in point.items() if view.strides[axis]))
+        key = (view, width, *(place for axis, place in point.items() if view.varies(axis)))
         if key not in self.known:
-            loaded = width if width > 1 and view.strides[self.along] else 1
+            loaded = width if width > 1 and view.varies(self.along) else 1
             name = self.code.let(
                 f"load {vector(loaded)}, ptr {self._address(view, point)}, align 8"
             )
@@ -224,11 +281,24 @@ class Kernel:
         self.code.do(f"store {vector(self._width(point))} {name}, ptr {address}, align 8")
 
     def _address(self, view: View, point: Point) -> str:
-        if not view.is_listed:
-            return self._step(view.base, view.start, view, point)
-        entry = self._step("%memory", view.start, view, point | {ROW: Stretch(None, 0, 1)})
-        first = self.code.element(view.base, self.code.let(f"load i64, ptr {entry}"))
-        return self._step(first, 0, view, {ROW: point[ROW]} if ROW in point else {})
+        origin = self.origins[view]
+        if view.index is not None:
+            point = point | {TERM: Stretch(self._term_named_by(view.index, point), 0, 1)}
+        if view.is_listed:
+            point = dict(point)
+            entry = self._step(origin, 0, view, {TERM: point.pop(TERM)})
+            if (entry, "listed") not in self.known:
+                first = self.code.let(f"load i64, ptr {entry}")
+                self.known[entry, "listed"] = self.code.element(view.base, first)
+            origin = self.known[entry, "listed"]
+        return self._step(origin, view.shift, view, point)
+
+    def _term_named_by(self, index: View, point: Point) -> str:
+        """NaN, which stands for a bad index and sounds an alarm, reads the first."""
+        number = self.code.let(f"load double, ptr {self._address(index, point)}")
+        is_good = self.code.let(f"fcmp ord double {number}, {number}")
+        good = self.code.let(f"select i1 {is_good}, double {number}, double 0.0")
+        return self.code.let(f"fptosi double {good} to i64")
 
     def _step(self, pointer: str, offset: int, view: View, point: Point) -> str:
         for axis, place in point.items():
@@ -240,4 +310,6 @@ class Kernel:
                     distance = self.code.let(f"mul nsw i64 {place.counter}, {stride}")
                     self.known[key] = self.code.element(pointer, distance)
                 pointer = self.known[key]
-        return self.code.element(pointer, offset)
+        if (pointer, offset) not in self.known:
+            self.known[pointer, offset] = self.code.element(pointer, offset)
+        return self.known[pointer, offset]

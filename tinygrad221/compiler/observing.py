@@ -1,5 +1,6 @@
 """Watching one run of a function, for what its graph does not show."""
 
+import cProfile
 import functools
 import gc
 import io
@@ -10,7 +11,7 @@ import re
 import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from types import FrameType
 from typing import Any
 
@@ -79,11 +80,30 @@ class Observer:
 
     @contextmanager
     def observing(self, inputs: Sequence[Value]) -> Iterator[None]:
-        """Within this, looking at a `Value`'s number is an error, so no branch can be baked in."""
         _start_auditing()
+        with self._guarding(inputs), _profiling(self._notice):
+            yield
+
+    @contextmanager
+    def glancing(self, inputs: Sequence[Value]) -> Iterator[set[object]]:
+        """Five times as quick, since it only fills a set with the functions that were called."""
+        callees: set[object] = set()
+        profile = cProfile.Profile(subcalls=False)
+        with self._guarding(inputs), _profiling(None):
+            with suppress(ValueError):  # from Python 3.12, if the user is profiling: none is listed
+                profile.enable()
+            try:
+                yield callees
+            finally:
+                profile.disable()
+        callees.update(entry.code for entry in profile.getstats())
+
+    @contextmanager
+    def _guarding(self, inputs: Sequence[Value]) -> Iterator[None]:
+        """Within this, looking at a `Value`'s number is an error, so no branch can be baked in."""
         draws, token = _generator_states(), compiling.set(True)
         try:
-            with without_identity(inputs), _profiling(self._notice):
+            with without_identity(inputs):
                 yield
         finally:
             compiling.reset(token)
@@ -147,7 +167,7 @@ class Observer:
 
 
 @contextmanager
-def _profiling(notice: Callable[[FrameType, str, Any], None]) -> Iterator[None]:
+def _profiling(notice: Callable[[FrameType, str, Any], None] | None) -> Iterator[None]:
     """Python tells `notice` of each call and return."""
     before: Any = sys.getprofile()
     collects = gc.isenabled()

@@ -1,145 +1,201 @@
 """The forward and backward passes as machine code: the engine's rules, run on tracers."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+import math
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
+from itertools import chain
 from typing import NamedTuple
 
-import numpy as np
-from numpy.typing import ArrayLike
-
 from tinygrad221 import maths, rules
-from tinygrad221.compiler import assembly
+from tinygrad221.compiler import assembly, elementary
+from tinygrad221.compiler.alarms import risks_in
 from tinygrad221.compiler.assembly import Assembly
-from tinygrad221.compiler.bundles import COPY, Bundle, Operand, bundle
-from tinygrad221.compiler.kernels import NOTHING, Kernel
-from tinygrad221.compiler.memory import Memory, View
+from tinygrad221.compiler.bundles import Bundle, Layout, Pieces
+from tinygrad221.compiler.circuits import Circuit
+from tinygrad221.compiler.kernels import NOTHING, Job
+from tinygrad221.compiler.lookups import TAKE
+from tinygrad221.compiler.memory import UNIT, Floats, Memory, View, spacing
+from tinygrad221.compiler.schedules import Tabled, WrittenOut
 from tinygrad221.compiler.tracers import OWN_CODE, Tracer
-from tinygrad221.engine import Value, record
-from tinygrad221.maths import SHUT, Gate, Number, above, is_finite
-from tinygrad221.recording import graph
+from tinygrad221.engine import Value
+from tinygrad221.maths import SHUT, Gate, Number, above
 
 _FEW_LEAVES = 24  # so few stay in registers, where packing them into vectors only adds delay
-_GENTLE = {function.rule for function in OWN_CODE} - {maths.sqrt.rule}
+_FEW_PIECES = 32  # so few are written out. LLVM is slow on long functions
+_GENTLE = {function.rule for function in OWN_CODE} - {maths.sqrt.rule} | {
+    TAKE.rule,
+    maths.log_of_sum.rule,
+}
 
 
 class _Edge(NamedTuple):
     operand: View
     slope: Number
-    per_row: bool  # or else a leaf, whose gradient gathers over many passes
-    column: Sequence[Operand]
+    sources: list[Sequence[int]]
+
+    @property
+    def is_per_row(self) -> bool:
+        """Or else it leads to leaves, whose gradients gather over many passes."""
+        return self.sources[0][0] >= 0
+
+    @property
+    def is_gated(self) -> bool:
+        return isinstance(self.slope, Gate) or self.operand.index is not None
 
 
-class _Step(NamedTuple):
+class _Return(NamedTuple):
     """One bundle of the backward pass."""
 
-    nodes: list[Value]
+    pieces: Pieces
     value: View
+    steps: list[Sequence[int]]
     edges: list[_Edge]
     steep: bool  # a slope may be infinite. Guarding every slope would halve the speed
 
 
 class MachineProgram:
-    """A graph laid out in memory, to be computed for `rows` rows of `inputs` at once.
+    """A circuit laid out in memory, to be computed for `rows` rows of one shape at once.
 
-    `leaves` are the other nodes that it starts from, in the order of their addresses. Those that
-    are `trained` come first, and only they get gradients.
+    Only `trained` leaves get gradients. A program that lies `beside` another shares its weights.
     """
 
     def __init__(
         self,
-        outputs: Sequence[Value | Number],
-        inputs: Sequence[Value],
+        circuit: Circuit,
         rows: int = 1,
         trained: Collection[Value] = (),
-        given: Collection[Value] = (),
+        beside: "MachineProgram | None" = None,
     ) -> None:
-        self.outputs = [
-            x if isinstance(x, Value) and graph.inputs(x) and x not in given else record(COPY, x)
-            for x in outputs
-        ]
-        self.bundles = bundle(self.outputs, inputs, given)
-        self.rows, self.memory, self.code = rows, Memory(), Assembly()
-        self.addresses: dict[Value, int] = {}
-        self._place(inputs, rows)
-        self._per_row = {*inputs, *(node for found in self.bundles for node in found.nodes)}
-        self._depends, used = set(trained), self._find_leaves()
-        if trained and self._depends.isdisjoint(used):
+        self.circuit, self.rows = circuit, rows
+        self.memory: Memory = beside.memory if beside else Memory()
+        self.code: Assembly = beside.code if beside else Assembly()
+        wanted = set(trained)
+        self._depends = {~k for k, leaf in enumerate(circuit.leaves) if leaf in wanted}
+        if trained and not self._depends:
             raise ValueError("The loss depends on none of the optimiser's parameters.")
-        leaves = used | dict.fromkeys(trained)
-        self.leaves = sorted(leaves, key=lambda leaf: leaf not in self._depends)
-        self._place(self.leaves, 1)
+        self._layout = Layout(circuit, self.memory, rows, trained, beside.leaves if beside else {})
+        self.inputs = self._layout.inputs
+        self.leaves: dict[Value, int] = self._layout.leaves
+        self.answers = self.memory.reserve(max(map(len, circuit.outputs)), rows).tolist()
         self.lanes = assembly.PROCESSOR.lanes if rows > 1 or len(self.leaves) > _FEW_LEAVES else 1
-        self._steps: list[_Step] = []
+        self._at_once = WrittenOut(self.code, self.lanes)
+        self._schedule: WrittenOut | Tabled = self._at_once
+        pieces = sum(len(bundle.pieces.needed_by) for bundle in self._layout.bundles)
+        if pieces > _FEW_PIECES or circuit.is_ragged:
+            self._schedule = Tabled(self.code, self.lanes, self.memory, len(circuit.outputs))
+        self._returns: list[_Return] = []
 
-    def _place(self, nodes: Sequence[Value], rows: int) -> None:
-        addresses = self.memory.reserve(len(nodes), rows).tolist()
-        self.addresses.update(zip(nodes, addresses, strict=True))
-
-    def _find_leaves(self) -> dict[Value, None]:
-        """Neighbouring neurons get neighbouring weights, which one instruction can then load."""
-        return dict.fromkeys(
-            x
-            for found in self.bundles
-            for column in found.columns
-            for term in zip(*column, strict=True)
-            for x in term
-            if isinstance(x, Value) and x not in self._per_row
-        )
-
-    def view(self, addresses: ArrayLike, rows: int = 1, base: str = "%memory") -> View:
-        return View(self.memory, addresses, rows, base)
-
-    def addresses_of(self, nodes: Sequence[Value]) -> list[int]:
-        return [self.addresses[node] for node in nodes]
+    def view(self, addresses: Sequence[int], rows: int = 1, base: str = "%memory") -> View:
+        return self.memory.view([addresses], rows=rows, base=base)
 
     def assign(self, results: Mapping[View, Number]) -> None:
-        Kernel(self.code, self.lanes, results).assign()
+        self._at_once.add(Job(results))
 
     def add_up(self, target: View, term: Number, start: View | float) -> None:
-        Kernel(self.code, self.lanes, {target: term}).add_up(start)
+        self._at_once.add(Job({target: term}, start))
 
-    def forward(self) -> None:
-        """Emit each bundle's value and, as the engine does, store the slopes beside it."""
-        holds_slopes = any(_is_a_slope(found.rule) for found in self.bundles)
-        for found in self.code.in_parts(self.bundles):
-            self._place(found.nodes, self.rows)
-            value, columns = self.view(self.addresses_of(found.nodes), self.rows), found.columns
-            operands = [self._read(column) for column in columns]
-            result, *slopes = _run_rule(found, operands)
-            stored, homes, edges = {value: result}, {result: value}, []
-            for column, operand, slope in zip(columns, operands, slopes, strict=True):
-                if slope is SHUT or all(map(self._depends.isdisjoint, column)):
-                    continue
-                if type(slope) is Tracer:
-                    if slope not in homes:
-                        room = self.view(self.memory.reserve(len(column), self.rows), self.rows)
-                        stored[room], homes[slope] = slope, room
-                    slope = homes[slope]
-                elif isinstance(slope, Gate) and slope.x is result:  # which is now in memory
-                    slope = replace(slope, x=value)
-                edges.append(_Edge(operand, slope, column[0][0] in self._per_row, column))
-            if found.rule is rules.dot:
-                weights, inputs, bias = operands
-                self.add_up(value, weights * inputs, start=bias)
-            else:
-                self.assign(stored)
-            if edges:
-                self._depends.update(found.nodes)
-                steep = holds_slopes or _may_be_steep(found)
-                self._steps.append(_Step(found.nodes, value, edges, steep))
+    def start_memory(self) -> Floats:
+        memory = self.memory.create()
+        memory[list(self.leaves.values())] = [leaf.data for leaf in self.leaves]
+        return memory
 
-    def _read(self, column: Sequence[Operand]) -> Number:
-        """A view of the operands, or a plain number if they are all that same constant."""
-        items = [x for operand in column for x in operand]
-        constants = [x for x in items if not isinstance(x, Value)]
-        if len(constants) == len(items) == len(column) and len(set(map(repr, constants))) == 1:
-            return float(items[0])
-        spare = iter(self.memory.store(np.array(constants, dtype=float)).tolist())
-        addresses = [self.addresses[x] if isinstance(x, Value) else next(spare) for x in items]
-        rows = self.rows if items[0] in self._per_row else 1
-        return self.view(np.reshape(addresses, (len(column), -1)), rows)
+    def forward(self, shape: str = "0", checks_answers: bool = False) -> View | None:
+        """Emit each bundle's value and, as the engine does, store the slopes beside it.
 
-    def backward(self, seed: View | float) -> int:
+        The outputs go to `answers`. If Python might raise an error that the caller would not see
+        in them, an alarm is returned: 0 for each row, or NaN if it met a number that is not finite.
+        """
+        bundles = self._layout.bundles
+        holds_slopes = any(_is_a_slope(bundle.rule) for bundle in bundles)
+        for bundle in bundles:
+            value = bundle.value.number
+            assert isinstance(value, View)
+            if edges := self._compute(bundle, value):
+                steps = bundle.value.sources
+                self._depends.update(*steps)
+                steep = holds_slopes or self._may_be_steep(bundle)
+                self._returns.append(_Return(bundle.pieces, value, steps, edges, steep))
+        if self.answers:
+            outputs, pieces = self._for_each_shape(self.circuit.outputs)
+            self._schedule.add(Job({self.view(self.answers, self.rows): outputs}), pieces)
+        alarm, risks = None, risks_in(self.circuit, checks_answers)
+        if any(risks):
+            alarm = self.view(self.memory.reserve(1, self.rows).tolist(), self.rows)
+            if not all(risks):
+                self.assign({alarm: 0})
+            numbers, pieces = self._for_each_shape(risks)
+            self._schedule.add(Job({alarm: 0 * numbers}, start=0), pieces)
+        self._schedule.run(shape)
+        return alarm
+
+    def _for_each_shape(self, steps: list[list[int]]) -> tuple[View, Pieces]:
+        lists = [[self._layout.addresses[k] for k in own] for own in steps if own]
+        counts = list(map(len, lists))
+        shapes = [1 << shape for shape, own in enumerate(steps) if own]
+        pieces = Pieces(shapes, counts if len(set(counts)) > 1 else None)
+        return self.memory.view(lists, rows=self.rows), pieces
+
+    def _compute(self, bundle: Bundle, value: View) -> list[_Edge]:
+        """A rule with many terms is run for one of them, which stands for all."""
+        rule, pieces, add = bundle.rule, bundle.pieces, self._schedule.add
+        operands: list[Number] = [column.number for column in bundle.operands]
+        if rule is TAKE.rule:
+            operands[1] = result = operands[1].taken(operands[0])
+            slopes: list[Number] = [SHUT, 1]
+        elif rule == maths.log_of_sum.rule:
+            total, small = self._room_like(value), self._room_like(value)
+            add(Job({total: operands[0]}, NOTHING), pieces)
+            add(Job({small: elementary.if_at_most(1, operands[0], 0, operands[0])}, 0), pieces)
+            result, slopes = elementary.log_of_total(total, small), [1 / total]
+        else:
+            result, *slopes = self._run_rule(rule, operands)
+        stored, homes, edges = {value: result}, {result: value}, []
+        for (_, sources), operand, slope in zip(bundle.operands, operands, slopes, strict=True):
+            if slope is SHUT or all(map(self._depends.isdisjoint, sources)):
+                continue
+            if type(slope) is Tracer:
+                if slope not in homes:
+                    homes[slope] = self._room_like(value)
+                    stored[homes[slope]] = slope
+                slope = homes[slope]
+            elif isinstance(slope, Gate) and slope.x is result:  # which is now in memory
+                slope = replace(slope, x=value)
+            edges.append(_Edge(operand, slope, sources))
+        if rule is rules.dot:
+            weights, inputs, bias = operands
+            add(Job({value: weights * inputs}, start=bias), pieces)
+        elif rule is rules.shift:
+            add(Job(stored, start=-math.inf, is_largest=True), pieces)
+        else:
+            add(Job(stored), pieces)
+        return edges
+
+    def _run_rule(self, rule: rules.Rule, operands: Sequence[Number]) -> rules.Result:
+        try:
+            return rule(*operands)
+        except (TypeError, AttributeError) as error:
+            raise TypeError(
+                f"The operation {self.circuit.names[rule]!r} cannot be compiled: {error}. "
+                "Write its value and its partials with arithmetic and tinygrad221.maths."
+            ) from error
+
+    def _room_like(self, value: View) -> View:
+        units = value.shape[UNIT]
+        starts = self.memory.reserve(units * len(value.starts), self.rows)[::units]
+        return self.memory.view(starts[:, None].tolist(), units, spacing(self.rows), self.rows)
+
+    def _may_be_steep(self, bundle: Bundle) -> bool:
+        """Any rule may be that is not known to be gentle, and whatever was when it was recorded."""
+        rule = bundle.rule
+        if not all(map(self.circuit.were_steep.isdisjoint, bundle.value.sources)):
+            return True
+        if rule is rules.fixed_power:
+            exponent = bundle.operands[1].number
+            return isinstance(exponent, View) or bool(exponent % 1)
+        is_operator = rule.__module__ == rules.__name__ and rule is not rules.power
+        return not is_operator and rule not in _GENTLE
+
+    def backward(self, seed: View | float, shape: str = "0") -> int:
         """Emit the chain rule, adding to the leaves' gradients. `seed` is the output's gradient.
 
         Every gradient lies the same distance after its number, and that distance is returned.
@@ -149,84 +205,81 @@ class MachineProgram:
         # As in `sweeps`: count the open paths to each node, and pass nothing on from one with none.
         to_count = int(self.memory.reserve(size + 8)[0]) if risky else 0
 
-        def count(step: _Step, edge: _Edge, paths: Number) -> Number:
-            if not edge.per_row:  # a leaf passes nothing on
+        def count(value: View, edge: _Edge, paths: Number) -> Number:
+            if not edge.is_per_row:  # a leaf passes nothing on
                 return None
             return edge.slope * paths if isinstance(edge.slope, Gate) else paths
 
-        def gradient(step: _Step, edge: _Edge, grad: Number) -> Number:
-            if step.value not in risky:
+        def gradient(value: View, edge: _Edge, grad: Number) -> Number:
+            if value not in risky:
                 return edge.slope * grad
-            paths = self.view(step.value.addresses + to_count, self.rows)
-            return above(paths, 0) * (edge.slope * grad)
+            return above(value.moved(to_count), 0) * (edge.slope * grad)
 
         if risky:
             self._sweep_back(seed, to_count, count)
         self._sweep_back(seed, distance, gradient)
+        self._schedule.run(shape)
         return distance
 
     def _steep_behind_gates(self) -> set[View]:
-        """The steep bundles that have a node to which every path may be shut."""
-        always_reached: set[Value | Number] = {self.outputs[0]}
-        found = set()
-        for step in reversed(self._steps):
-            if always_reached.issuperset(step.nodes):
-                ungated = (edge for edge in step.edges if not isinstance(edge.slope, Gate))
-                always_reached.update(*(operand for edge in ungated for operand in edge.column))
-            elif step.steep:
-                found.add(step.value)
+        """The steep bundles that have a step to which every path may be shut."""
+        needed_by, found = self.circuit.needed_by, set()
+        always_reached = dict.fromkeys(range(-len(self.circuit.leaves), len(needed_by)), 0)
+        for shape, (output, *_) in enumerate(self.circuit.outputs):
+            always_reached[output] |= 1 << shape
+        for back in reversed(self._returns) if any(x.steep for x in self._returns) else ():
+            if all(always_reached[k] == needed_by[k] for k in chain(*back.steps)):
+                for edge in back.edges:
+                    if edge.is_per_row and not edge.is_gated:
+                        for source, shapes in _reads(edge, back.pieces):
+                            always_reached[source] |= shapes
+            elif back.steep:
+                found.add(back.value)
         return found
 
     def _sweep_back(
-        self, seed: View | float, distance: int, term_of: Callable[[_Step, _Edge, Number], Number]
+        self, seed: View | float, distance: int, term_of: Callable[[View, _Edge, Number], Number]
     ) -> None:
         """From the output to the leaves, add each edge's term `distance` after its operand."""
-        reached = np.zeros(distance, dtype=bool)  # the rest still hold the last pass's sums
+        losses = [own[:1] for own in self.circuit.outputs]
+        output, shapes = self._for_each_shape(losses)
+        work = [(shapes, _Edge(output, 1, list(losses)), seed)]
+        for back in reversed(self._returns):
+            grad = back.value.moved(distance)
+            work += [(back.pieces, edge, term_of(back.value, edge, grad)) for edge in back.edges]
+        # Each sum still holds that of the last pass. It is cleared, unless an edge overwrites it.
+        reached: set[int] = set()
+        overwritten: set[int] = set()
+        jobs = []
+        for pieces, edge, term in work:
+            if term is not None:
+                target = edge.operand.moved(distance)
+                is_first = edge.is_per_row and self._is_first(edge, pieces, reached)
+                jobs.append((Job({target: term}, NOTHING if is_first else target), pieces))
+                overwritten.update(*edge.sources if is_first else ())
+        for back in self._returns:
+            if not all(map(overwritten.issuperset, back.steps)):
+                self._schedule.add(Job({back.value.moved(distance): 0}), back.pieces)
+        for job, pieces in jobs:
+            self._schedule.add(job, pieces)
 
-        def sum_of(view: View, is_fresh: bool = True) -> View:
-            stale = np.unique(view.addresses[~reached[view.addresses]])
-            if is_fresh and stale.size:
-                self.assign({self.view(stale + distance, self.rows): 0})
-            reached[view.addresses] = True
-            return self.view(view.addresses + distance, view.shape[-1])
+    def _is_first(self, edge: _Edge, pieces: Pieces, reached: set[int]) -> bool:
+        """Whether it writes each of its sources once, before any other edge, in every shape."""
+        before, needed_by = len(reached), self.circuit.needed_by
+        reached.update(*edge.sources)
+        return (
+            len(reached) - before == sum(map(len, edge.sources))
+            and edge.operand.index is None
+            and all(needed_by[source] == shapes for source, shapes in _reads(edge, pieces))
+        )
 
-        for step in self.code.in_parts(self._steps[::-1]):
-            is_output = step.value.start == self.addresses[self.outputs[0]]
-            arriving = seed if is_output else sum_of(step.value)
-            for edge in step.edges:
-                term, addresses = term_of(step, edge, arriving), edge.operand.addresses
-                if term is None:
-                    continue
-                is_first = (
-                    edge.per_row
-                    and not reached[addresses].any()
-                    and np.unique(addresses).size == addresses.size
-                )
-                target = sum_of(edge.operand, edge.per_row and not is_first)
-                self.add_up(target, term, start=NOTHING if is_first else target)
+
+def _reads(edge: _Edge, pieces: Pieces) -> Iterator[tuple[int, int]]:
+    """Each source, with the shapes in which it is read."""
+    pairs = zip(edge.sources, pieces.needed_by, strict=True)
+    return ((source, shapes) for sources, shapes in pairs for source in sources)
 
 
 def _is_a_slope(rule: rules.Rule) -> bool:
     """A loss that is made of derivatives can hold an infinite slope as a value, anywhere."""
     return rule == maths.quiet_power.rule or isinstance(rule, rules.PowerDerivative)
-
-
-def _may_be_steep(found: Bundle) -> bool:
-    """Any rule may be that is not known to be gentle, and whatever was when it was recorded."""
-    if not all(is_finite(sum(graph.slopes(node) or ())) for node in found.nodes):
-        return True
-    if found.rule is rules.fixed_power:
-        return bool(graph.operands(found.nodes[0])[1] % 1)
-    is_operator = found.rule.__module__ == rules.__name__ and found.rule is not rules.power
-    return not is_operator and found.rule not in _GENTLE
-
-
-def _run_rule(found: Bundle, operands: Sequence[Number]) -> rules.Result:
-    """For `dot`, this is the rule for one term, which holds for each of them."""
-    try:
-        return found.rule(*operands)
-    except (TypeError, AttributeError) as error:
-        raise TypeError(
-            f"The operation {found.nodes[0]._op!r} cannot be compiled: {error}. "
-            "Write its value and its partials with arithmetic and tinygrad221.maths."
-        ) from error

@@ -4,7 +4,8 @@ from collections.abc import Collection, Hashable, Sequence
 from typing import NamedTuple
 
 from tinygrad221 import maths, rules
-from tinygrad221.compiler.bundles import needed, rule_of
+from tinygrad221.compiler.lookups import TAKE
+from tinygrad221.compiler.sums import rule_of
 from tinygrad221.engine import Operation, Value, record
 from tinygrad221.maths import Number
 from tinygrad221.recording import graph
@@ -51,19 +52,20 @@ class Tape:
 
     def structure(self) -> Hashable:
         """Equal for two tapes that can share their machine code."""
-        if not all(map(is_built_in, self.nodes)):
+        if not all(is_built_in(rule_of(node)) for node in self.nodes):
             return object()  # a user's own rule may read anything
-        exponents = [repr(self.leaves[~position]) for position in self._compiled_in()]
+        exponents = [(position, repr(self.leaves[~position])) for position in self._compiled_in()]
         steps = [(step.operation.rule, step.operands) for step in self.steps]
         return tuple(steps), self.outputs, self._width, tuple(exponents)
 
     def _compiled_in(self) -> list[int]:
-        """The leaves on which a rule may branch: exponents, and a user's rule's constants."""
+        """The leaves on which a rule may branch: exponents, a user's rule's constants, sum's 0."""
         return [
             position
             for node, step in zip(self.nodes, self.steps, strict=True)
-            if step.operation.rule in (rules.fixed_power, maths.quiet_power.rule)
-            or not is_built_in(node)
+            if (rule := rule_of(node)) in (rules.fixed_power, maths.quiet_power.rule)
+            or not is_built_in(rule)
+            or (rule is rules.add and not isinstance(node._first, Value) and node._first == 0)
             for x, position in zip(graph.operands(node), step.operands, strict=True)
             if not isinstance(x, Value)
         ]
@@ -83,5 +85,15 @@ class Tape:
         return find(self.outputs), leaves
 
 
-def is_built_in(node: Value) -> bool:
-    return rules.is_built_in(rule_of(node))
+def is_built_in(rule: rules.Rule) -> bool:
+    return rules.is_built_in(rule) or rule is TAKE.rule
+
+
+def needed(outputs: Sequence[Value], given: Collection[Value]) -> list[Value]:
+    """The nodes that lead from leaves and `given` nodes to `outputs`, in order."""
+    wanted, needed = set(outputs), []
+    for node in reversed(graph.inner_nodes(*reversed(outputs))):
+        if node in wanted and node not in given:
+            needed.append(node)
+            wanted.update(graph.inputs(node))
+    return needed[::-1]

@@ -6,19 +6,19 @@
    is not missed, but state is. If that run changes nothing else, no later call can differ from it.
 """
 
+import functools
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple, NoReturn
 
 from tinygrad221.compiler.alarms import may_raise
 from tinygrad221.compiler.arguments import is_number, with_nodes
-from tinygrad221.compiler.bundles import needed
 from tinygrad221.compiler.bytecode import mentions_in
 from tinygrad221.compiler.captures import Captures
 from tinygrad221.compiler.holders import MISSING, Attribute, Location
 from tinygrad221.compiler.observing import Observer
 from tinygrad221.compiler.stand_ins import Needed, StandIn, hiding
-from tinygrad221.compiler.tapes import Tape
+from tinygrad221.compiler.tapes import Tape, needed
 from tinygrad221.compiler.type_tests import asks_for_types, require_blindness_to_types
 from tinygrad221.derivatives.trees import Tree, flatten, map_parts
 from tinygrad221.engine import Value
@@ -66,6 +66,7 @@ class Trace(NamedTuple):
     run: Run
     captures: Captures
     asks_for_types: bool  # then it stands only for arguments of the types that were tried
+    callees: Callable[[], set[object]] | None = None  # if it needed no special care
 
 
 def trace(
@@ -81,7 +82,10 @@ def trace(
     what it holds, will change while the machine code runs.
     """
     with _one_at_a_time:
-        if type(f) is MLP and (captures := Captures(roots)).is_plain_network():
+        if (
+            type(getattr(f, "__wrapped__", f)) is MLP
+            and (captures := Captures(roots)).is_plain_network()
+        ):
             nodes, inputs = with_nodes(arguments)  # there is nothing to find, so save the search
             return Trace(Run(inputs, f(*nodes), Observer(), False), captures, asks_for_types=False)
         runs = [_run(f, arguments)]
@@ -113,7 +117,28 @@ def trace(
                     "the call of print, write or a logger, or keep the number itself."
                 )
             require_blindness_to_types(f, arguments, examples, captures.values, observer)
-        return Trace(runs[-1], captures, asks_for_types(observer))
+        asks = asks_for_types(observer)
+        if hidden or altered or asks or observer.copies or runs[-1].unused_risks(captures.values):
+            return Trace(runs[-1], captures, asks)
+        return Trace(runs[-1], captures, asks, functools.cache(lambda: _glance(f, arguments)[1]))
+
+
+def trace_like(model: Trace, f: Callable[..., Tree], arguments: Sequence[Tree]) -> Trace | None:
+    """`trace` for another shape, in one quick run, if that calls and changes nothing new."""
+    with _one_at_a_time:
+        if not (model.callees and (usual := model.callees())):
+            return None
+        run, callees = _glance(f, arguments)
+        is_alike = callees and callees <= usual and not run.observer.outside
+        return model._replace(run=run) if is_alike and model.captures.unchanged() else None
+
+
+def _glance(f: Callable[..., Tree], arguments: Sequence[Tree]) -> tuple[Run, set[object]]:
+    nodes, inputs = with_nodes(arguments)
+    observer = Observer()
+    with observer.glancing(inputs) as callees:
+        result = f(*nodes)
+    return Run(inputs, result, observer, False), callees
 
 
 def _run(f: Callable[..., Tree], arguments: Sequence[Tree]) -> Run:
@@ -166,7 +191,8 @@ def _require_a_whole_graph(run: Run) -> None:
     if observer.outside:
         raise TypeError(
             f"This code {observer.outside}, and compiled it would keep one result for ever. "
-            "Do that outside, and pass the numbers in as arguments, or as columns of X."
+            "Do that outside, and pass the numbers in as arguments, or as columns of X. "
+            "For dropout in fit, use nn.dropout."
         )
     if observer.met_error:
         raise TypeError(

@@ -38,6 +38,13 @@ def _refuse_float(self: Value) -> NoReturn:
     )
 
 
+def _refuse_index(self: Value) -> NoReturn:
+    raise TypeError(
+        "A Value cannot be an index or a count. For items[v], write take(items, v), which also "
+        "compiles: from tinygrad221 import take."
+    )
+
+
 def _refuse_sympy(self: Value) -> NoReturn:
     """In `symbol * v`, SymPy would try `float(v)`. Refused, it lets `__rmul__` answer."""
     from sympy import SympifyError
@@ -64,6 +71,7 @@ extend(
     conjugate=lambda self: self,  # np.var and np.std ask for it
     __format__=__format__,
     __float__=_refuse_float,
+    __index__=_refuse_index,
     _sympy_=_refuse_sympy,
     __array_ufunc__=_answer_numpy,
 )

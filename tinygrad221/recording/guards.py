@@ -14,7 +14,8 @@ compiling = ContextVar("compiling", default=False)
 def refuse(what: str) -> NoReturn:
     raise TypeError(
         f"{what} is not possible under jit, where a Value stands for every number at once. "
-        "Use a.max(b), a.min(b), relu or abs for a branch, and grad(f) for a gradient."
+        "Use a.max(b), a.min(b), relu or abs for a branch, take(items, index) for a lookup, "
+        "and grad(f) for a gradient."
     )
 
 

@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 from typing import TypeAlias
 
 from tinygrad221 import maths, rules
-from tinygrad221.compiler.bundles import needed
+from tinygrad221.compiler.tapes import needed
 from tinygrad221.engine import Value
 from tinygrad221.maths import Number
 from tinygrad221.recording import graph

@@ -1,25 +1,38 @@
 """`fit` and `predict`. They load the compiler when they are first called."""
 
-import random
-import sys
+import gc
+import math
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from numbers import Integral
+from numbers import Integral, Real
 from typing import Any
 
 from tinygrad221.errors import InputError, needs_extra
 from tinygrad221.optim import Optimizer
+from tinygrad221.training.progress import progress_bar
 
 
 @dataclass
 class History:
-    """`losses` has each epoch's mean loss per row, as seen before that row's update."""
+    """`losses` has each epoch's mean loss per row, as seen before that row's update.
+
+    `validation_losses` has that of the validation rows, after each epoch.
+    """
 
     losses: list[float] = field(default_factory=list)
+    validation_losses: list[float] = field(default_factory=list)
+
+    @property
+    def best_epoch(self) -> int | None:
+        """The first with the lowest validation loss, counting from 1."""
+        losses = self.validation_losses
+        return losses.index(min(losses)) + 1 if losses else None
 
     def __repr__(self) -> str:
         trend = f", loss {self.losses[0]:.4g} → {self.losses[-1]:.4g}" if self.losses else ""
+        if self.validation_losses:
+            trend += f", validation {min(self.validation_losses):.4g} in epoch {self.best_epoch}"
         return f"<History of {len(self.losses)} epochs{trend}>"
 
 
@@ -59,45 +72,71 @@ def fit(
     batch_size: int | None = None,
     shuffle: bool = False,
     seed: int | None = None,
+    validation: tuple[Any, Any] | None = None,
+    patience: int | None = None,
+    clip: float | None = None,
+    schedule: Callable[[int], float] | None = None,
     progress: bool | None = None,
 ) -> History:
     """Train `model` in place on the mean loss of each batch, in machine code.
 
     `loss` is a name that problem files use, or a function of `(model(x), target)`. Without a
-    `batch_size`, all rows make one batch. Without a `seed`, shuffling follows `random.seed`.
-    The `progress` bar shows by default if standard error is a terminal.
+    `batch_size`, all rows make one batch. Without a `seed`, shuffling and dropout follow
+    `random.seed`. `validation` is another `(X, y)`. After `patience` epochs in which its loss
+    reaches no new low, training stops. The model then keeps its best weights. `clip` limits the
+    norm of each step's gradient, and `schedule(optimizer.steps)` multiplies its rate.
     """
     with needs_extra("train"):
-        from tinygrad221.training.epochs import Trainer
+        from tinygrad221.training.epochs import Options, Trainer
         from tinygrad221.training.objectives import trace_loss
 
     if not isinstance(optimizer, Optimizer) or type(optimizer).step is not Optimizer.step:
         raise TypeError("fit needs an optimiser such as SGD(model.parameters(), lr=0.1).")
     _require_count("epochs", epochs, least=0)
-    if batch_size is not None:
-        _require_count("batch_size", batch_size, least=1)
-    if shuffle and seed is None:
-        seed = random.getrandbits(64)
-    trainer = Trainer(trace_loss(model, X, y, loss, optimizer), optimizer, batch_size)
-    history = History()
+    for name, count in ("batch_size", batch_size), ("patience", patience):
+        if count is not None:
+            _require_count(name, count, least=1)
+    if validation is None and patience:
+        raise InputError("patience needs rows to judge by: pass validation=(X, y).")
+    if validation is not None and not (
+        isinstance(validation, tuple | list) and len(validation) == 2
+    ):
+        raise InputError("validation must be a pair, (X, y).")
+    if clip is not None and not (isinstance(clip, Real) and 0 < clip <= math.inf):
+        raise InputError(f"clip must be a number above 0, not {clip!r}.")
+    if schedule is not None and not callable(schedule):
+        raise TypeError("schedule must be a function, such as lambda step: 0.999**step.")
+    with _without_collections():
+        task = trace_loss(model, X, y, loss, optimizer)
+        held = trace_loss(model, *validation, loss, optimizer, True) if validation else None
+        options = Options(batch_size, shuffle, seed, patience, clip, schedule)
+        trainer = Trainer(task, held, optimizer, options)
+    history, keeps_best = History(), False
     try:
-        with _progress_bar(epochs, sys.stderr.isatty() if progress is None else progress) as show:
-            for losses in trainer.train(epochs, seed if shuffle else None):
-                history.losses += losses
-                show(history)
+        with progress_bar(epochs, progress) as show:
+            for losses in trainer.train(epochs):
+                history.losses += losses[:, 0].tolist()
+                history.validation_losses += losses[:, 1].tolist() if held else []
+                remark = f", validation {losses[-1, 1]:.4g}" if held else ""
+                show(len(history.losses), f"loss {losses[-1, 0]:.4g}{remark}")
+        keeps_best = bool(patience and epochs) and not trainer.has_diverged
     finally:  # also after Ctrl-C
-        trainer.hand_back()
-    if len(history.losses) < epochs:
+        trainer.hand_back(keeps_best)
+    if trainer.has_diverged:
         raise DivergenceError(history, optimizer.lr, trainer.fine_in_python)
     return history
 
 
 def predict(model: Callable[[Any], Any], X: Any) -> Any:
-    """`model(x)` for every row, as an array: a number for each, or a row if there are several."""
+    """`model(x)` for every row, as an array: a number for each, or a row if there are several.
+
+    If rows give outputs of different lengths, it is a list of arrays. Dropout is off.
+    """
     with needs_extra("train"):
         from tinygrad221.training.predictions import apply_to_rows
 
-    return apply_to_rows(model, X)
+    with _without_collections():
+        return apply_to_rows(model, X)
 
 
 def _require_count(name: str, count: object, least: int) -> None:
@@ -106,20 +145,12 @@ def _require_count(name: str, count: object, least: int) -> None:
 
 
 @contextmanager
-def _progress_bar(epochs: int, wanted: bool) -> Iterator[Callable[[History], None]]:
-    if not wanted:
-        yield lambda history: None
-        return
-    draws = random.getstate()  # rich draws, even on import, and a seeded run must not depend on it
+def _without_collections() -> Iterator[None]:
+    """Compiling makes millions of objects, through which Python would search for cycles in vain."""
+    collects = gc.isenabled()
+    gc.disable()
     try:
-        from rich.console import Console
-        from rich.progress import MofNCompleteColumn, Progress
-
-        columns = *Progress.get_default_columns(), MofNCompleteColumn()
-        with Progress(*columns, console=Console(stderr=True), redirect_stdout=False) as bar:
-            task = bar.add_task("training", total=epochs)
-            yield lambda history: bar.update(
-                task, completed=len(history.losses), description=f"loss {history.losses[-1]:<9.4g}"
-            )
+        yield
     finally:
-        random.setstate(draws)
+        if collects:
+            gc.enable()

@@ -122,7 +122,8 @@ class Model:
         net = MLP.from_weights(
             weights, biases, activation=found.activation, output=found.output, slope=found.slope
         )
-        if (len(weights[0][0]), len(weights[-1])) != (len(found.inputs), width_for(found.classes)):
+        widths = len(found.classes) or len(weights[-1]), width_for(found.classes)
+        if len(weights[0][0]) != len(found.inputs) or len(weights[-1]) not in widths:
             raise ValueError("its network does not fit its columns")
         return cls(net, found.inputs, found.target, found.classes)
 

@@ -1,7 +1,6 @@
 """What `fit` minimises: one row's loss as a graph, and the numbers to run through it."""
 
 import copy
-import functools
 import math
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
@@ -9,8 +8,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from tinygrad221 import maths
+from tinygrad221.compiler.circuits import Circuit
 from tinygrad221.compiler.holders import Attribute, Location
-from tinygrad221.compiler.memory import Floats
+from tinygrad221.compiler.memory import Addresses, Floats
+from tinygrad221.compiler.noise import drawing_by, uniform
 from tinygrad221.compiler.tracing import trace
 from tinygrad221.conventions import LOSSES, OUTPUT_FOR, require_choice
 from tinygrad221.derivatives.trees import flatten
@@ -19,27 +20,14 @@ from tinygrad221.errors import InputError
 from tinygrad221.nn import MLP, Layer, Neuron, as_values, is_as_described
 from tinygrad221.optim import SGD, Adam, Optimizer
 from tinygrad221.training.outputs import Outputs
-from tinygrad221.training.rows import (
-    as_array,
-    examples,
-    require_floats_to_do,
-    row_of,
-    run_in_python,
-)
-
-
-class Objective(NamedTuple):
-    loss: Value
-    inputs: list[Value]
-    targets: list[Value]
-    given: set[Value]  # nodes that were there before
+from tinygrad221.training.rows import groups_of, packed, run_in_python, traces
 
 
 class Task(NamedTuple):
-    objective: Objective
-    X: Floats
-    y: Floats
-    try_row: Callable[[int], Value]  # computes one row's loss in Python
+    circuit: Circuit  # from a row of X, of y, and the key by which dropout draws, to the loss
+    tables: tuple[Floats, Floats]
+    size: int
+    try_row: Callable[[int, int], Value]  # computes a row's loss in Python, given the epoch's key
 
 
 def trace_loss(
@@ -48,46 +36,58 @@ def trace_loss(
     y: Any,
     loss: str | Callable[[Any, Any], Any],
     optimizer: Optimizer,
+    is_validation: bool = False,
 ) -> Task:
-    """Run the model and the loss on the first row. Also gives X and y as tables."""
+    """Run the model and the loss on a row of each shape."""
     if not callable(loss):
         require_choice("loss", loss, LOSSES)
-    rows = as_array(X, "X")
-    targets = np.zeros(len(rows)) if y is None and loss == "output" else as_array(y, "y")
-    if len(rows) != len(targets):
-        raise InputError(f"X has {len(rows)} rows but y has {len(targets)}.")
-    _require_steady_updates(optimizer)
-    moving = _moved_by(optimizer)
-    if callable(loss):
-
-        def row_loss(x: Any, target: Any) -> Value:
-            return _one_number(loss(model(x), target))
-
-        first = row_of([rows, targets], 0)
-        run, captures, _ = trace(row_loss, first, [model, loss], examples(X, y), moving)
-        require_floats_to_do(row_loss, run, X, y)
-        inputs, nodes = run.inputs[: rows[0].size], run.inputs[rows[0].size :]
-        total = run.result
+    x_name, y_name = ("validation X", "validation y") if is_validation else ("X", "y")
+    if y is None and loss == "output":
+        groups = groups_of({x_name: X})
+        for group in groups:
+            group.arrays.append(np.zeros(len(group.rows)))
     else:
-        run, captures, _ = trace(model, row_of([rows], 0), [model], examples(X), moving)
-        require_floats_to_do(model, run, X)
-        inputs, trained = run.inputs, set(optimizer.parameters)
-        is_stated = _ends_in_our_layer(model)
-        outputs = Outputs(as_values(run.result), inputs, captures.values, trained, is_stated)
-        loss_for = outputs.loss(loss)
-        targets = _targets(loss, targets, len(outputs.nodes))
-        nodes = as_values(flatten(targets[0]))
-        total = loss_for(nodes)
+        groups = groups_of({x_name: X, y_name: y})
+    _require_steady_updates(optimizer)
+    circuit, key, trained = Circuit(), Value(0.0), set(optimizer.parameters)
 
-        def row_loss(x: Any, target: Any) -> Value:
-            again = outputs._replace(nodes=as_values(model(x)), inputs=flatten(x))
-            return again.loss(loss)(flatten(target))
+    def row_loss(x: Any, target: Any) -> Value:
+        if callable(loss):
+            return _one_number(loss(model(x), target))
+        return read_outputs(model(x), flatten(x), given).loss(loss)(flatten(target))
 
-    if risks := run.unused_risks(captures.values):  # make the loss NaN if one is not finite
-        total = maths.if_at_most(dot(risks, [0] * len(risks)), 0, total, math.nan)
-    objective = Objective(total, inputs, nodes, captures.values.union(optimizer.parameters))
-    try_row = functools.partial(run_in_python, row_loss, [rows, targets])
-    return Task(objective, rows.reshape(len(rows), -1), targets.reshape(len(rows), -1), try_row)
+    def read_outputs(result: Any, inputs: list[Value], given: set[Value]) -> Outputs:
+        return Outputs(as_values(result), inputs, given, trained, _ends_in_our_layer(model))
+
+    dropping = None if is_validation else key
+    traced = drawing_by(dropping, row_loss if callable(loss) else model)
+    roots, count = ([model, loss], 2) if callable(loss) else ([model], 1)
+    found = traces(traced, groups, count, roots, _moved_by(optimizer), x_name)
+    for group, (run, captures, *_) in zip(groups, found, strict=True):
+        given, width = captures.values, group.arrays[0][0].size
+        inputs, targets, total = run.inputs[:width], run.inputs[width:], run.result
+        if not callable(loss):
+            outputs = read_outputs(run.result, inputs, given)
+            loss_for = outputs.loss(loss)
+            group.arrays[1] = _targets(
+                loss, group.arrays[1], len(outputs.nodes), group.rows, y_name
+            )
+            targets = as_values(flatten(group.arrays[1][0]))
+            total = loss_for(targets)
+        if risks := run.unused_risks(given):  # make the loss NaN if one is not finite
+            total = maths.if_at_most(dot(risks, [0] * len(risks)), 0, total, math.nan)
+        circuit.add([total], [inputs, targets, [key]], given | trained)
+
+    def try_row(row: int, first_key: int) -> Value:
+        key.data = first_key + row
+        return run_in_python(drawing_by(dropping, row_loss), groups, row, x_name)  # type: ignore[no-any-return]
+
+    size = sum(len(group.rows) for group in groups)
+    return Task(circuit, (packed(groups, 0), packed(groups, 1)), size, try_row)
+
+
+def has_dropout(circuit: Circuit) -> bool:
+    return uniform.rule in circuit.names
 
 
 def _ends_in_our_layer(model: object) -> bool:
@@ -124,18 +124,18 @@ def _require_steady_updates(optimizer: Optimizer) -> None:
     trace(update, arguments, [twin], moving=_moved_by(twin))
 
 
-def _targets(loss: str, y: Floats, width: int) -> Floats:
+def _targets(loss: str, y: Floats, width: int, rows: Addresses, name: str) -> Floats:
     """One target for each output. A single number for several outputs is a class, from 0."""
+
+    def require(fine: Any, wanted: str) -> None:
+        if not fine.all():
+            k = np.argwhere(~fine)[0][0]
+            raise InputError(f"{name}[{rows[k]}] is {y[k].tolist()}, which is not {wanted}.")
+
     if y[0].size == 1 and width > 1:
         classes = y.reshape(-1, 1)
-        _require(np.isin(classes, range(width)), y, f"a class from 0 to {width - 1}")
+        require(np.isin(classes, range(width)), f"a class from 0 to {width - 1}")
         return np.asarray(classes == np.arange(width), dtype=float)
     if loss in OUTPUT_FOR:
-        _require((y >= 0) & (y <= 1), y, f"a target from 0 to 1, as {loss} needs")
+        require((y >= 0) & (y <= 1), f"a target from 0 to 1, as {loss} needs")
     return y
-
-
-def _require(fine: Any, y: Floats, wanted: str) -> None:
-    if not fine.all():
-        row = np.argwhere(~fine)[0][0]
-        raise InputError(f"y[{row}] is {y[row].tolist()}, which is not {wanted}.")

@@ -11,7 +11,7 @@ from functools import partial
 from typing import NamedTuple
 
 from tinygrad221 import maths, rules
-from tinygrad221.compiler.bundles import needed
+from tinygrad221.compiler.tapes import needed
 from tinygrad221.conventions import OUTPUT_FOR, require_pairing
 from tinygrad221.engine import Value, dot
 from tinygrad221.errors import InputError

@@ -2,33 +2,25 @@
 
 import functools
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
 
-from tinygrad221.compiler.alarms import risks_in, sound_alarm
 from tinygrad221.compiler.assembly import MEMORY
+from tinygrad221.compiler.circuits import Circuit
 from tinygrad221.compiler.memory import Floats
+from tinygrad221.compiler.noise import drawing_by
 from tinygrad221.compiler.programs import MachineProgram
-from tinygrad221.compiler.tracing import trace
 from tinygrad221.derivatives.trees import flatten
-from tinygrad221.engine import Value
 from tinygrad221.nn import as_values
-from tinygrad221.training.rows import (
-    as_array,
-    examples,
-    require_floats_to_do,
-    row_of,
-    run_in_python,
-)
+from tinygrad221.training.rows import groups_of, packed, run_in_python, traces
 from tinygrad221.training.tiles import (
     SHORT_TILE,
     WORK_PER_CALL,
     load_tile,
     row_or_last,
-    start_memory,
     table_row,
     tile_row,
     tile_rows,
@@ -38,19 +30,35 @@ from tinygrad221.training.tiles import (
 _WORK_PER_PART = WORK_PER_CALL // 10  # short, so that two threads finish together
 
 
-def apply_to_rows(model: Callable[[Any], Any], X: Any) -> Floats:
-    table = as_array(X, "X")
-    run, captures, _ = trace(model, row_of([table], 0), [model], examples(X))
-    require_floats_to_do(model, run, X)
-    outputs, count = flatten(run.result), len(table)
-    wanted = [*outputs, *run.unused_risks(captures.values)]
-    rows = tile_rows(SHORT_TILE, [x for x in wanted if isinstance(x, Value)])
-    program = MachineProgram(wanted, run.inputs, rows, given=captures.values)
-    risks = risks_in(program)
-    compute = _compile_rows(program, run.inputs, len(outputs), risks)
-    answers, alarms = np.empty((count, *np.shape(run.result))), np.empty(count if risks else 0)
-    fresh, arrays = start_memory(program), (table.ctypes, answers.ctypes, alarms.ctypes)
-    stride = rows * math.ceil(_WORK_PER_PART / (rows * work_per_row(program.outputs)))
+def apply_to_rows(model: Callable[[Any], Any], X: Any) -> Floats | list[Floats]:
+    groups, circuit, f = groups_of({"X": X}), Circuit(), drawing_by(None, model)
+    shapes = []
+    for run, captures, *_ in traces(f, groups, 1, [model]):
+        wanted = [*flatten(run.result), *run.unused_risks(captures.values)]
+        circuit.add(wanted, [run.inputs], captures.values)
+        shapes.append(np.shape(run.result))
+    count, width = sum(len(group.rows) for group in groups), max(map(math.prod, shapes))
+    answers, doubtful = _compute(circuit, packed(groups, 0), count, width)
+    for row in doubtful:
+        found = as_values(flatten(run_in_python(f, groups, row)))
+        answers[row, : len(found)] = [x.data for x in found]
+    if len(set(shapes)) == 1:
+        return answers.reshape(count, *shapes[0])
+    own = {
+        row: shape
+        for group, shape in zip(groups, shapes, strict=True)
+        for row in group.rows.tolist()
+    }
+    return [x[: math.prod(own[row])].reshape(own[row]) for row, x in enumerate(answers)]
+
+
+def _compute(circuit: Circuit, table: Floats, count: int, width: int) -> tuple[Floats, list[int]]:
+    """The first `width` outputs of each row, and the rows in which Python might have raised."""
+    program = MachineProgram(circuit, tile_rows(SHORT_TILE, circuit))
+    compute = _compile_rows(program, width)
+    answers, alarms = np.empty((count, width)), np.zeros(count)
+    fresh, arrays = program.start_memory(), (table.ctypes, answers.ctypes, alarms.ctypes)
+    stride = program.rows * math.ceil(_WORK_PER_PART / (program.rows * work_per_row(circuit)))
 
     def run_part(first: int) -> None:
         memory = program.memory.create()
@@ -59,30 +67,22 @@ def apply_to_rows(model: Callable[[Any], Any], X: Any) -> Floats:
 
     with ThreadPoolExecutor(max_workers=2) as pool:
         list(pool.map(run_part, range(0, count, stride)))
-    for row in np.flatnonzero(np.isnan(alarms)).tolist():
-        found = as_values(flatten(run_in_python(model, [table], row)))
-        answers[row] = np.reshape([x.data for x in found], answers.shape[1:])
-    return answers
+    return answers, np.flatnonzero(np.isnan(alarms)).tolist()
 
 
-def _compile_rows(
-    program: MachineProgram, inputs: list[Value], width: int, risks: list[Value]
-) -> Callable[..., None]:
-    """For each row: the first `width` outputs, and an alarm, if there are any `risks`."""
+def _compile_rows(program: MachineProgram, width: int) -> Callable[..., None]:
     code, rows = program.code, program.rows
     tables = "ptr noalias %X", "ptr noalias %answers", "ptr noalias %alarms"
-    alarm = program.memory.reserve(1, rows).tolist()
     with (
         code.function("run", MEMORY, *tables, "i64 %first", "i64 %last"),
         code.loop("%first", "%last", rows) as start,
     ):
         filled = code.intrinsic("smin", "i64", code.let(f"sub i64 %last, {start}"), str(rows))
-        load_tile(program, "%X", inputs, functools.partial(row_or_last, code, start))
-        program.forward()
-        sound_alarm(program, risks, program.view(alarm, rows), start=0)
-        results = {"%answers": program.addresses_of(program.outputs[:width])}
-        if risks:
-            results["%alarms"] = alarm
+        row_at = functools.partial(row_or_last, code, start)
+        alarm = program.forward(load_tile(program, "%X", program.inputs[0], row_at))
+        results: dict[str, Sequence[int]] = {"%answers": program.answers[:width]}
+        if alarm is not None:
+            results["%alarms"] = alarm.starts
         with code.loop(0, filled) as row:
             place = code.let(f"add i64 {start}, {row}")
             for table, addresses in results.items():

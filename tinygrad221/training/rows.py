@@ -1,33 +1,110 @@
 """The user's tables, and the graph that one row of them makes."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Any
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from tinygrad221.compiler.arguments import numbers_in, with_nodes
 from tinygrad221.compiler.integers import Integers, require_float_arithmetic
-from tinygrad221.compiler.memory import Floats
-from tinygrad221.compiler.tracing import Run
+from tinygrad221.compiler.memory import Addresses, Floats
+from tinygrad221.compiler.tracing import Run, Trace, trace, trace_like
 from tinygrad221.derivatives.trees import Tree, map_parts
 from tinygrad221.errors import InputError
 
 
-def as_array(data: Any, name: str) -> Floats:
+class Group(NamedTuple):
+    """The rows of one shape."""
+
+    rows: Addresses  # where they stand in the user's tables
+    arrays: list[Floats]  # their part of each table
+    written: list[Any]  # the same, as the user gave it
+
+    def row(self, k: int = 0) -> list[Tree]:
+        return [array[k].tolist() for array in self.arrays]
+
+
+def groups_of(tables: Mapping[str, Any]) -> list[Group]:
+    """The rows of tables that belong together, by their shape. The smallest comes first."""
+    found = [_rows_of(data, name) for name, data in tables.items()]
+    if len(set(map(len, found))) > 1:
+        (first, second), (one, other) = tables, map(len, found)
+        raise InputError(f"{first} has {one} rows but {second} has {other}.")
+    if all(isinstance(rows, np.ndarray) for rows in found):
+        return [Group(np.arange(len(found[0])), [*map(np.asarray, found)], [*tables.values()])]
+    by_shape = defaultdict(list)
+    for k, row in enumerate(zip(*found, strict=True)):
+        by_shape[sum(x.size for x in row), *[x.shape for x in row]].append(k)
+    written = [x if isinstance(x, Sequence) else np.asarray(x) for x in tables.values()]
+    return [
+        Group(
+            np.array(rows),
+            [np.array([table[k] for k in rows]) for table in found],
+            [[table[k] for k in rows] for table in written],
+        )
+        for _, rows in sorted(by_shape.items())
+    ]
+
+
+def _rows_of(data: Any, name: str) -> Floats | list[Floats]:
+    """One array or, if the rows differ in length, one for each."""
     try:
-        array = np.asarray(data, dtype=np.float64, order="C")
+        rows: Any = np.asarray(data, dtype=np.float64, order="C")
     except (TypeError, ValueError) as error:
-        raise InputError(f"{name} must hold plain numbers, as many in each row: {error}") from None
-    if array.ndim == 0 or array.size == 0:
+        rows = None
+        with suppress(TypeError, ValueError):
+            rows = [np.asarray(row, dtype=np.float64) for row in data]
+        if rows is None or len({row.shape for row in rows}) < 2:
+            raise InputError(
+                f"{name} must hold plain numbers. Its rows may differ in length, but the lists "
+                f"within a row may not: {error}"
+            ) from None
+    numbers = rows if isinstance(rows, np.ndarray) else np.concatenate(rows, axis=None)
+    if numbers.ndim == 0 or numbers.size == 0:
         raise InputError(f"{name} has no rows of numbers.")
-    if not np.isfinite(array).all():
-        where = np.argwhere(~np.isfinite(array))[0]
-        raise InputError(f"{name}{where.tolist()} is {array[tuple(where)]}, not a finite number.")
-    return array
+    if not np.isfinite(numbers).all():
+        k, row = next((k, x) for k, x in enumerate(rows) if not np.isfinite(x).all())
+        where = np.argwhere(~np.isfinite(row))[0].tolist()
+        raise InputError(f"{name}{[k, *where]} is {row[tuple(where)]}, not a finite number.")
+    return rows  # type: ignore[no-any-return]
 
 
-def row_of(arrays: Iterable[Floats], row: int) -> list[Tree]:
-    return [array[row].tolist() for array in arrays]
+def packed(groups: Sequence[Group], table: int) -> Floats:
+    """For machine code. If shapes differ, three integers for each row come before the numbers:
+    its shape, where it starts, and its size."""
+    if len(groups) == 1:
+        return groups[0].arrays[table]
+    index = np.empty((sum(len(group.rows) for group in groups), 3), dtype=np.int64)
+    start = index.size
+    for shape, (rows, arrays, _) in enumerate(groups):
+        size = arrays[table][0].size
+        index[rows] = shape, 0, size
+        index[rows, 1] = start + size * np.arange(len(rows))
+        start += arrays[table].size
+    parts = [group.arrays[table] for group in groups]
+    return np.concatenate([index.view(np.float64), *parts, [0]], axis=None)
+
+
+def traces(
+    f: Callable[..., Tree],
+    groups: Sequence[Group],
+    count: int,
+    roots: Sequence[object],
+    moving: Iterable[Any] = (),
+    table: str = "X",
+) -> Iterator[Trace]:
+    """`f` on a row of each shape, from the first `count` tables."""
+    model, moving = None, list(moving)
+    for group in groups:
+        arguments, written = group.row()[:count], group.written[:count]
+        with _naming(group.rows[0], table):
+            found = model and trace_like(model, f, arguments)
+            if not found:
+                found = model = trace(f, arguments, roots, examples(*written), moving)
+            _require_floats_to_do(f, found.run, *written)
+        yield found
 
 
 def examples(*tables: Any) -> Iterator[Sequence[Tree]]:
@@ -40,14 +117,14 @@ def examples(*tables: Any) -> Iterator[Sequence[Tree]]:
             yield map_parts(_as_numbers, row)
 
 
-def require_floats_to_do(f: Callable[..., Tree], run: Run, *tables: Any) -> None:
+def _require_floats_to_do(f: Callable[..., Tree], run: Run, *tables: Any) -> None:
     """Refuse tables of NumPy's integers or booleans, if `f` makes something else of their rows."""
     tables = tuple(x if isinstance(x, Sequence) else np.asarray(x) for x in tables)
     first: list[Any] = []
     map_parts(lambda part: first.extend(_scalars(part)), next(examples(*tables)))
     integers = Integers(run.outputs, run.inputs, first)
     if integers.steps:
-        floats = (column for x in tables for column in as_array(x, "X").reshape(len(x), -1).T)
+        floats = (column for x in tables for column in np.asarray(x, float).reshape(len(x), -1).T)
         columns = (column.astype(type(x)) for column, x in zip(floats, first, strict=True))
         for row in integers.doubtful_rows(columns):
             require_float_arithmetic(f, map_parts(_as_numbers, [x[row] for x in tables]))
@@ -65,10 +142,23 @@ def _as_numbers(part: Any) -> Any:
     return array if array.ndim else part
 
 
-def run_in_python(f: Callable[..., Tree], arrays: Iterable[Floats], row: int) -> Tree:
+def run_in_python(
+    f: Callable[..., Tree], groups: Sequence[Group], row: int, table: str = "X"
+) -> Tree:
     """Where machine code met inf or NaN, only the engine can tell whether that is an error."""
+    group, k = next(
+        (group, k)
+        for group in groups
+        if row <= group.rows[-1] and group.rows[k := int(np.searchsorted(group.rows, row))] == row
+    )
+    with _naming(row, table):
+        return f(*with_nodes(group.row(k))[0])
+
+
+@contextmanager
+def _naming(row: int, table: str) -> Iterator[None]:
     try:
-        return f(*with_nodes(row_of(arrays, row))[0])
-    except (ArithmeticError, ValueError) as error:
-        error.add_note(f"This happened in row {row} of X, counting from 0.")
+        yield
+    except (ArithmeticError, LookupError, ValueError) as error:
+        error.add_note(f"This happened in row {row} of {table}, counting from 0.")
         raise

@@ -20,6 +20,8 @@ class Board(IntEnum):
     STATUS = 1
     FIRST = 2
     LAST = 3
+    KEY = 4  # by which dropout draws in row 0 of this epoch
+    EPOCHS = 5  # how many are done
 
 
 def call(code: Assembly, name: str, memory: str, *rows: str) -> None:
@@ -33,7 +35,7 @@ def define_help(code: Assembly) -> None:
         swap = code.let(f"cmpxchg ptr {status}, i64 {_OFFERED}, i64 {_TAKEN} acquire monotonic")
         before = code.let(f"extractvalue {{i64, i1}} {swap}, 0")
         code.jump_if(code.let(f"icmp ne i64 {before}, {_OFFERED}"))  # the other thread was quicker
-        call(code, "gradient", "%other", _read(code, Board.FIRST), _read(code, Board.LAST))
+        call(code, "gradient", "%other", read(code, Board.FIRST), read(code, Board.LAST))
         _post(code, Board.STATUS, _DONE)
     with code.function("help", "ptr %other", *TABLES):
         again = code.label()
@@ -58,13 +60,17 @@ def return_if_stopped(code: Assembly) -> None:
     code.jump_if(code.let(f"icmp ne i64 {stop}, 0"))
 
 
+def add_to(code: Assembly, place: Board, number: str) -> None:
+    _post(code, place, code.let(f"add i64 {read(code, place)}, {number}"))
+
+
 def _post(code: Assembly, place: Board, number: str | int) -> None:
     code.do(f"store atomic i64 {number}, ptr {code.element('%board', place)} release, align 8")
 
 
-def _read(code: Assembly, place: Board) -> str:
+def read(code: Assembly, place: Board) -> str:
     return code.let(f"load atomic i64, ptr {code.element('%board', place)} acquire, align 8")
 
 
 def _status_is_not(code: Assembly, status: int) -> str:
-    return code.let(f"icmp ne i64 {_read(code, Board.STATUS)}, {status}")
+    return code.let(f"icmp ne i64 {read(code, Board.STATUS)}, {status}")

@@ -187,6 +187,8 @@ def with_predictions(model: Model, table: CsvFile, decimal: str | None = None) -
 
 def _columns_to_add(model: Model, X: Floats, mark: str) -> dict[str, list[str]]:
     predicted, heading = model.predict(X), f"predicted_{model.target.name}"
+    if not model.classes and predicted.ndim > 1:  # a network that was saved from Python
+        return {f"{heading}{k}": _texts(column, mark) for k, column in enumerate(predicted.T, 1)}
     if not model.classes:
         return {heading: _texts(predicted, mark)}
     names = [model.classes[k] for k in predicted.argmax(axis=1).tolist()]

@@ -3,31 +3,38 @@
 import math
 from collections.abc import Callable, Sequence
 
+from tinygrad221 import rules
 from tinygrad221.compiler import assembly
 from tinygrad221.compiler.assembly import Assembly, vector
-from tinygrad221.compiler.memory import UNIT, Floats, View
+from tinygrad221.compiler.circuits import Circuit
+from tinygrad221.compiler.memory import View, spacing
 from tinygrad221.compiler.programs import MachineProgram
-from tinygrad221.engine import Value
-from tinygrad221.recording import graph
 
 WORK_PER_CALL = 500_000_000  # some hundredths of a second
 # A short tile stays in the nearest cache. Wide layers gain more from long sums over rows.
 SHORT_TILE, _LONG_TILE, _WIDE, _MOST_NUMBERS = 128, 256, 50, 65_536
 
 
-def tile_rows(batch: int, outputs: Sequence[Value]) -> int:
+def tile_rows(batch: int, circuit: Circuit) -> int:
     """How many rows to compute at once: whole vectors, and a batch in equal parts."""
+    if circuit.is_ragged:  # neighbouring rows take different steps
+        return 1
     lanes = min(assembly.PROCESSOR.lanes, 2 ** math.ceil(math.log2(batch)))
-    nodes = 1 + len(graph.inner_nodes(*outputs))
-    wanted = _LONG_TILE if work_per_row(outputs) > _WIDE * nodes else SHORT_TILE
+    nodes = 1 + sum(1 for step in circuit.steps if step.rule)
+    wanted = _LONG_TILE if work_per_row(circuit) > _WIDE * nodes else SHORT_TILE
     most = min(wanted, _MOST_NUMBERS // nodes)
     tiles = math.ceil(batch / max(lanes, most - most % lanes))
     return lanes * math.ceil(batch / tiles / lanes)
 
 
-def work_per_row(outputs: Sequence[Value]) -> int:
-    """Roughly what a row costs, counted in the terms of a weighted sum."""
-    return 1 + sum(12 + len(graph.inputs(node)) // 2 for node in graph.inner_nodes(*outputs))
+def work_per_row(circuit: Circuit) -> int:
+    """Roughly what a row of the average shape costs, counted in the terms of a weighted sum."""
+    work = sum(
+        shapes.bit_count() * (12 + (len(operands[0]) if rule is rules.dot else 0))
+        for (rule, operands), shapes in zip(circuit.steps, circuit.needed_by, strict=True)
+        if rule
+    )
+    return 1 + work // len(circuit.outputs)
 
 
 def table_row(program: MachineProgram, table: str, row: str, width: int) -> View:
@@ -48,30 +55,42 @@ def row_or_last(code: Assembly, start: str, position: str) -> str:
 
 
 def load_tile(
-    program: MachineProgram, table: str, nodes: list[Value], row_at: Callable[[str], str]
-) -> None:
-    """Fill the nodes' tile from a table. `row_at` says which row goes in each of its positions."""
-    code, addresses = program.code, program.addresses_of(nodes)
+    program: MachineProgram, table: str, addresses: list[int], row_at: Callable[[str], str]
+) -> str:
+    """Fill a tile from a table, and give its shape. `row_at` names the row for each position."""
+    code, width = program.code, len(addresses)
+    if program.circuit.is_ragged:  # the table is as `rows.packed` lays it out
+        entry = code.element(table, code.let(f"mul nsw i64 {row_at('0')}, 3"))
+        shape, start, count = code.integers(entry, 3)
+        if addresses:
+            _copy(code, code.element("%memory", addresses[0]), code.element(table, start), count)
+        return shape
     if program.rows == 1:
-        program.assign(
-            {program.view(addresses): table_row(program, table, row_at("0"), len(nodes))}
-        )
-        return
-    side, spacing = min(program.lanes, program.rows), program.view(addresses).strides[UNIT]
-    whole = len(nodes) - len(nodes) % side
+        program.assign({program.view(addresses): table_row(program, table, row_at("0"), width)})
+        return "0"
+    side, gap = min(program.lanes, program.rows), spacing(program.rows)
+    whole = width - width % side
     with code.loop(0, program.rows, side) as position:
         rows = [row_at(code.let(f"add nsw i64 {position}, {k}")) for k in range(side)]
-        sources = [table_row(program, table, row, len(nodes)).base for row in rows]
+        sources = [table_row(program, table, row, width).base for row in rows]
         corner = code.element(code.element("%memory", addresses[0]), position)
         if whole:
             with code.loop(0, whole, side) as column:
-                _transpose(code, sources, corner, spacing, column, side)
-        if whole < len(nodes):
-            _transpose(code, sources, corner, spacing, str(whole), len(nodes) - whole)
+                _transpose(code, sources, corner, gap, column, side)
+        if whole < width:
+            _transpose(code, sources, corner, gap, str(whole), width - whole)
+    return "0"
+
+
+def _copy(code: Assembly, target: str, source: str, count: str) -> None:
+    """At least one."""
+    with code.loop(0, count) as k:
+        number = code.let(f"load double, ptr {code.element(source, k)}")
+        code.do(f"store double {number}, ptr {code.element(target, k)}")
 
 
 def _transpose(
-    code: Assembly, sources: list[str], corner: str, spacing: int, column: str, count: int
+    code: Assembly, sources: list[str], corner: str, gap: int, column: str, count: int
 ) -> None:
     """Turn a square of rows into columns, by riffling its halves together like cards."""
     side, half = len(sources), len(sources) // 2
@@ -83,12 +102,6 @@ def _transpose(
     for _ in range(int(math.log2(side))):
         pairs = zip(square[:half], square[half:], strict=True)
         square = [code.pick(a, side, riffle[k : k + side], b) for a, b in pairs for k in (0, side)]
-    first = code.element(corner, code.let(f"mul nsw i64 {column}, {spacing}"))
+    first = code.element(corner, code.let(f"mul nsw i64 {column}, {gap}"))
     for k, name in enumerate(square[:count]):
-        code.do(f"store {vector(side)} {name}, ptr {code.element(first, k * spacing)}, align 8")
-
-
-def start_memory(program: MachineProgram) -> Floats:
-    memory = program.memory.create()
-    memory[program.addresses_of(program.leaves)] = [leaf.data for leaf in program.leaves]
-    return memory
+        code.do(f"store {vector(side)} {name}, ptr {code.element(first, k * gap)}, align 8")

@@ -1,0 +1,124 @@
+"""Reading a graph as the compiler wants it: with each chain of additions as one `dot`."""
+
+import functools
+import operator
+from collections import Counter
+from collections.abc import Sequence
+from itertools import filterfalse
+from typing import Any, NamedTuple
+
+from tinygrad221 import maths, rules
+from tinygrad221.compiler.lookups import TAKE
+from tinygrad221.engine import Operation, Value, record
+from tinygrad221.maths import Number
+from tinygrad221.recording import graph
+from tinygrad221.rules import Rule
+
+_add = functools.partial(record, Operation("+", rules.add))
+_first, _second = operator.attrgetter("_first"), operator.attrgetter("_second")
+
+
+class Call(NamedTuple):
+    """How a node is made. Each operand is one number, or all the terms of a sum or a choice."""
+
+    node: Value
+    rule: Rule
+    operands: Sequence[Sequence[Number]]
+
+
+def calls(outputs: Sequence[Value], given: set[Value]) -> list[Call]:
+    """The work that leads from leaves and `given` nodes to `outputs`, in order."""
+    found, wanted_too = _walk(outputs, given, set())
+    return _walk(outputs, given, wanted_too)[0] if wanted_too else found
+
+
+def _walk(
+    outputs: Sequence[Value], given: set[Value], ends: set[Value]
+) -> tuple[list[Call], set[Value]]:
+    """No chain runs past `ends`. Also gives the links that turn out to have other uses."""
+    order: list[Call] = []
+    seen: set[Any] = set(given)
+    links: set[Value] = set()
+    ends = ends | given
+    waiting: list[Any] = [*reversed(outputs)]
+    while waiting:
+        node = waiting.pop()
+        if type(node) is Call:
+            order.append(node)
+        elif node not in seen:
+            seen.add(node)
+            if not isinstance(node, Value) or node in links or _is_leaf(node):
+                continue
+            call = _as_sum(node, given, ends, links) or _as_it_is(node)
+            ends.add(node)
+            waiting.append(call)
+            for operand in reversed(call.operands):
+                if not seen.issuperset(operand):
+                    waiting += reversed(operand)
+    return order, links & seen
+
+
+def _is_leaf(node: Value) -> bool:
+    return node._first is None and not node._operation.closure
+
+
+def rule_of(node: Value) -> Rule:
+    if node._operation.rule is None:
+        raise TypeError(
+            f"The operation {node._op!r} has only a _backward closure, which cannot be compiled. "
+            "Declare it with primitive()."
+        )
+    return node._operation.rule
+
+
+def _as_it_is(node: Value) -> Call:
+    rule, operands = rule_of(node), graph.operands(node)
+    if rule is rules.dot:
+        count = len(operands) // 2
+        parts = operands[:count] or (0,), operands[count:-1] or (0,), operands[-1:]
+        return Call(node, rule, parts)
+    if rule is TAKE.rule:
+        return Call(node, rule, (operands[:1], operands[1:]))
+    if rule is rules.shift or rule == maths.log_of_sum.rule:
+        return Call(node, rule, (operands,))
+    return Call(node, rule, [(x,) for x in operands])
+
+
+def _as_sum(node: Value, given: set[Value], ends: set[Value], links: set[Value]) -> Call | None:
+    """((a + b) + c) + d, as `sum` builds it. A short sum that was written out stays as it is."""
+    add, multiply = rules.add, rules.multiply
+    if node._operation.rule is not add:
+        return None
+    chain, start = [node], node._first
+    while isinstance(start, Value) and start._operation.rule is add and start not in ends:
+        chain.append(start)
+        start = start._first
+    from_zero = not isinstance(start, Value) and start == 0
+    terms = [*([] if from_zero else [start]), *map(_second, reversed(chain))]
+    products = [x for x in terms if isinstance(x, Value) and x._operation.rule is multiply]
+    products = _most_alike(products, given)
+    if products and (from_zero if len(terms) == 1 else len(products) > 1 and len(chain) > 1):
+        rest = (
+            [*filterfalse(set(products).__contains__, terms)] if len(products) < len(terms) else []
+        )
+        bias = functools.reduce(_add, rest) if rest else 0
+        operands = [*map(_first, products)], [*map(_second, products)], [bias]
+    elif from_zero or len(terms) > 3:
+        operands = [1] * len(terms), terms, [0]
+    else:
+        return None
+    links.update(chain[1:])
+    ends.update(chain)
+    return Call(node, rules.dot, operands)
+
+
+def _most_alike(products: list[Value], given: set[Value]) -> list[Value]:
+    """The most that one loop can read: all weight × input, say, and no input × input."""
+    if not given.isdisjoint(products):
+        products = [x for x in products if x not in given]
+    sides = [*map(_first, products)], [*map(_second, products)]
+    if all(given.issuperset(side) or given.isdisjoint(side) for side in sides):
+        return products
+    kinds = [(x._first in given, x._second in given) for x in products]
+    ((usual, _),) = Counter(kinds).most_common(1)
+    return [x for x, kind in zip(products, kinds, strict=True) if kind == usual]
