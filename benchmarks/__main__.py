@@ -9,6 +9,7 @@ PARTS = (
     "eager",
     "teaching",
     "marking",
+    "classes",
     "training",
     "startup",
     "interfaces",

@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -30,7 +31,7 @@ def script(blocks):
             yield code
         elif language == "sh":
             # `web` serves until it is stopped, so its own tests run it.
-            for line in re.findall(r"^tinygrad221 (?!web).*", code, re.MULTILINE):
+            for line in re.findall(r"^(?:tinygrad221 (?!web)|pdflatex ).*", code, re.MULTILINE):
                 allowed = (0, 1) if " check " in line else (0,)  # 1 is a wrong answer
                 yield f"assert subprocess.run({line!r}, shell=True).returncode in {allowed}"
         yield f"print({BREAK!r})"
@@ -40,6 +41,7 @@ def script(blocks):
 def test_examples_run_and_print_what_is_shown(page, tmp_path):
     blocks = BLOCK.findall(page.read_text(encoding="utf-8"))
     (tmp_path / "docs" / "images").mkdir(parents=True)
+    shutil.copytree(ROOT / "docs" / "examples", tmp_path, dirs_exist_ok=True)
     path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
     run = subprocess.run(
         [sys.executable, "-u", "-c", "\n".join(script(blocks))],

@@ -3,7 +3,7 @@
 import functools
 
 from tinygrad221.documents.blocks import Figure
-from tinygrad221.errors import MissingDependencyError
+from tinygrad221.errors import InputError, MissingDependencyError
 from tinygrad221.workings.steps import Working
 
 _MOST_PARAMETERS, _MOST_IN_FORMULA = 100, 30  # past these, no figure could be read on a page
@@ -25,7 +25,7 @@ def figure_of(working: Working, digits: int) -> Figure:
             picture = subjects.graph_of_problem(working, 1, False, "none", options)
         try:
             return str(picture.pipe("svg", encoding="utf-8"))
-        except MissingDependencyError:  # the text states all that the figure does
+        except (InputError, MissingDependencyError):  # the text states all that the figure does
             return ""
 
     what = "network" if working.plan.model.layers else "computation graph"

@@ -12,6 +12,7 @@ from tinygrad221.textbook.formulas.printing import Leaf, Printer, Style
 from tinygrad221.textbook.names import Name
 
 _PAGE_WIDTH, _PAGE_HEIGHT = 465, 680  # points of text that both A4 and US Letter take
+_PAGE_CHARACTERS = 100
 _LEAST_SCALE, _MOST_SCALE = 0.38, 0.7  # a picture's letters of 13 points print at 5 to 9
 
 
@@ -49,9 +50,22 @@ class Bullets:
 class Table:
     header: Sequence[str]
     rows: Sequence[Sequence[str]]
+    saves_paper: bool = False
 
     def is_numeric(self, column: int) -> bool:
         return any(isinstance(row[column], Numeral) for row in self.rows)
+
+    def on_paper(self) -> "Table":
+        """A narrow table that `saves_paper` is cut into parts, which stand side by side."""
+        if not self.saves_paper:
+            return self
+        columns = zip(self.header, *self.rows, strict=True)
+        width = sum(max(map(len, column)) + 2 for column in columns)
+        height = math.ceil(len(self.rows) / max(_PAGE_CHARACTERS // width, 1))
+        rows = [*self.rows, *[[""] * len(self.header)] * (-len(self.rows) % height)]
+        lines = [[self.header] * (len(rows) // height), *(rows[k::height] for k in range(height))]
+        header, *joined = ([cell for row in line for cell in ("", *row)][1:] for line in lines)
+        return Table(header, joined)
 
 
 @dataclass(frozen=True)
@@ -128,7 +142,7 @@ class Boxes:
     @property
     def across(self) -> int:
         """How many fit in a row."""
-        return 4 if max(map(len, self.names.values())) <= 12 else 2
+        return 4 if max(map(len, self.names.values())) <= 16 else 2
 
 
 @dataclass(frozen=True)
@@ -140,16 +154,6 @@ class Page:
 
 
 Printed: TypeAlias = Block | Figure | Boxes | Page
-
-
-def side_by_side(table: Table, most: int) -> Table:
-    """A long, narrow table in up to `most` parts, to save paper."""
-    height = math.ceil(len(table.rows) / most)
-    rows = [*table.rows, *[[""] * len(table.header)] * (-len(table.rows) % height)]
-    return Table(
-        [*table.header, ""] * (len(rows) // height - 1) + [*table.header],
-        [[cell for row in rows[k::height] for cell in ("", *row)][1:] for k in range(height)],
-    )
 
 
 def pieces(words: Words) -> Sequence[str]:

@@ -32,10 +32,11 @@ _FOR_PAGES = r"""\usepackage{fancyhdr}
 \geometry{top=2.2cm, bottom=1.5cm, headheight=16pt, headsep=10pt}
 \pagestyle{fancy}
 \fancyhf{}
+\renewcommand{\headrulewidth}{0pt}
 \setlength{\LTpre}{2pt}
 \setlength{\LTpost}{2pt}
 \setlength{\tabcolsep}{4pt}
-\newcommand{\answer}[3]{\makebox[#1\linewidth]{\hfill{\scriptsize #2.}~$#3$~%
+\newcommand{\answer}[3]{\makebox[#1\linewidth]{\hfill{\scriptsize #2.}~$\displaystyle #3$~%
   \framebox[2cm]{\rule[-4pt]{0pt}{14pt}}}\hspace{0pt}\ignorespaces}
 """
 _ROWS_PER_BLOCK = 100  # TeX holds a whole alignment in its fixed memory
@@ -66,10 +67,11 @@ def _block(block: Printed) -> str:
             return "\n".join(
                 _environment("flalign*", [" && \\\\\n".join(g) + " &&"]) for g in groups
             )
-        case Table(header, table_rows):
-            columns = "".join("r" if block.is_numeric(k) else "l" for k in range(len(header)))
+        case Table():
+            table = block.on_paper()
+            columns = "".join("r" if table.is_numeric(k) else "l" for k in range(len(table.header)))
             # A repeating header would line up only after a second run of pdflatex.
-            lines = [r"\toprule", _row(header), r"\midrule", *map(_row, table_rows)]
+            lines = [r"\toprule", _row(table.header), r"\midrule", *map(_row, table.rows)]
             return _environment("longtable", [*lines, r"\bottomrule"], f"[l]{{{columns}}}")
         case Figure(_, svg):
             return rf"\centerline{{{tikz.picture(svg(), block.scale)}}}" if block.scale else ""
@@ -79,7 +81,7 @@ def _block(block: Printed) -> str:
         case Boxes(title, names):
             share = 0.249 if block.across == 4 else 0.499
             boxes = (
-                rf"\answer{{{share}}}{{{k}}}{{{notation.symbol(name, stacked=False)}}}"
+                rf"\answer{{{share}}}{{{k}}}{{{notation.symbol(name)}}}"
                 for k, name in names.items()
             )
             start = rf"{{\raggedright\lineskip=3pt\textbf{{{_words(title)}}}\\*"

@@ -13,7 +13,7 @@ from tinygrad221.marking.reading import MAX_CHARACTERS, read_answers
 from tinygrad221.marking.reports import Marking
 from tinygrad221.text import tables
 from tinygrad221.text.files import PathLike, read_text
-from tinygrad221.textbook.problems import Problem, as_problem
+from tinygrad221.textbook.problems import Problem, as_problem, example_names
 
 if TYPE_CHECKING:
     from tinygrad221.marking.classes import ClassMarks
@@ -33,18 +33,26 @@ def check(
 
     In a dict, a string keeps trailing zeros: "0.110". `decimals` is the precision asked for.
     A .csv, .tsv or .xlsx file is a whole class: `columns` says which quantity a heading stands for,
-    and `ignore` lists the headings that hold no answers.
+    and `ignore` lists the headings that hold no answers. With the folder that `exercise` wrote as
+    the `problem`, each row is marked against its own sheet.
     """
+    stated = {**(columns or {}), **dict.fromkeys([ignore] if isinstance(ignore, str) else ignore)}
+    if not isinstance(problem, Problem) and _is_folder(Path(problem)):
+        from tinygrad221.marking.sheet_marks import SheetMarks
+
+        if not (isinstance(answers, str | os.PathLike) and _is_table(answers)):
+            raise InputError("A folder marks a class, in a .csv. For one sheet, name its .toml.")
+        return SheetMarks(answers, Path(problem), decimals, stated)
     problem = as_problem(problem)
     judge = Judge(problem.with_keys(decimals=decimals))
     if isinstance(answers, str) and _is_text(answers):
         text = answers
     elif isinstance(answers, str | os.PathLike):
-        if Path(answers).suffix.lower() in tables.SUFFIXES:
+        if _is_table(answers):
             from tinygrad221.marking.classes import ClassMarks
+            from tinygrad221.marking.rosters import read_class
 
-            ignored = [ignore] if isinstance(ignore, str) else ignore
-            return ClassMarks(answers, judge, {**(columns or {}), **dict.fromkeys(ignored)})
+            return ClassMarks(read_class(answers), judge, stated)
         text = read_text(answers, MAX_CHARACTERS)
     else:
         steps = [answers] if isinstance(answers, Mapping) else answers
@@ -52,6 +60,16 @@ def check(
     if columns or ignore:
         raise InputError("Only a class, in a .csv or .xlsx file, has columns to name or ignore.")
     return Marking(judge, read_answers(text, judge), judge.asked)
+
+
+def _is_folder(path: Path) -> bool:
+    """One that merely has the name of a built-in example does not hide it."""
+    is_example = str(path).lower() in example_names()
+    return path.is_dir() and (not is_example or any(path.glob("exercise-*.toml")))
+
+
+def _is_table(path: PathLike) -> bool:
+    return Path(path).suffix.lower() in tables.SUFFIXES
 
 
 def _is_text(answers: str) -> bool:

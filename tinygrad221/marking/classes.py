@@ -2,92 +2,100 @@
 
 import json
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
-from typing import NamedTuple
+from collections.abc import Hashable, Iterator, Mapping, Sequence
+from pathlib import Path
 
 from tinygrad221.documents import Printable
 from tinygrad221.documents.blocks import Block, Heading, Numeral, Paragraph, Symbol, Table
 from tinygrad221.errors import InputError
 from tinygrad221.marking.columns import BLANKS, quantity_columns
 from tinygrad221.marking.judge import Judge
-from tinygrad221.marking.places import Place
+from tinygrad221.marking.questions import label
 from tinygrad221.marking.reports import Marking
-from tinygrad221.text import tables
+from tinygrad221.marking.rosters import ClassTable, Person
+from tinygrad221.marking.students import Student
+from tinygrad221.text import files, tables
 from tinygrad221.text.files import PathLike
+from tinygrad221.text.phrases import first_few
 
-MAX_CHARACTERS, MAX_STUDENTS, MAX_COLUMNS = 20_000_000, 50_000, 5_000
-_RESULTS = ("wrong", "unreadable", "imprecise", "missing")  # the first that applies
-
-
-class Student(NamedTuple):
-    line: int  # of the file
-    identity: dict[int, str]  # the cells of the columns that are not quantities
-    marking: Marking | None  # None if there was nothing to mark
-    unreadable: dict[Place, str]
-    out_of: int
-
-    @property
-    def verdicts(self) -> dict[Place, str]:
-        marks = [] if self.marking is None else self.marking.lines
-        return {x.place: str(x.verdict) for x in marks} | dict.fromkeys(
-            self.unreadable, "unreadable"
-        )
-
-    @property
-    def result(self) -> str:
-        verdicts = set(self.verdicts.values())
-        return next((x for x in _RESULTS if x in verdicts), "ok" if verdicts else "no answers")
-
-    @property
-    def score(self) -> int:
-        return 0 if self.marking is None else self.marking.score
+_HARDEST, _LISTED = 5, 20
 
 
 class ClassMarks(Printable):
     """Prints as a summary. `render("csv")` or `save("marks.csv")` gives a row for each student."""
 
-    def __init__(self, path: PathLike, judge: Judge, stated: Mapping[str, str | None]) -> None:
-        self._judge, self._table = judge, tables.read_table(path, MAX_CHARACTERS)
-        if len(self._table.rows) > MAX_STUDENTS or len(self._table.header) > MAX_COLUMNS:
-            raise InputError(
-                f"A class is limited to {MAX_STUDENTS:,} rows of {MAX_COLUMNS:,} cells."
-            )
-        rows = dict(zip(self._table.lines, self._table.rows, strict=True))
-        self._summaries = [line for line, row in rows.items() if tables.is_summary(row)]
-        for line in self._summaries:
-            del rows[line]
-        self._columns = quantity_columns(self._table.header, list(rows.values()), judge, stated)
+    _MORE_COLUMNS: tuple[str, ...] = ()  # fields of a `Student`, for the marks
+
+    def __init__(self, table: ClassTable, judge: Judge, stated: Mapping[str, str | None]) -> None:
+        self._judge, self._table, self._title = judge, table.file, judge.problem.title
+        self._summaries = [line for line in table.file.lines if line not in table.rows]
+        self._columns = quantity_columns(table.file.header, [*table.rows.values()], judge, stated)
         questions = {x for x in self._columns.values() if x.name in judge.calculation.lines}
         if not questions:
             raise InputError(
-                f"No column of {path} is a quantity of this problem. "
+                f"No column of {table.file.source} is a quantity of this problem. "
                 "A class has a row for each student, and a column for each quantity."
             )
         self._asked = judge.asked or questions
         self._marked: dict[object, Marking] = {}  # many students hand in the same numbers
-        self.students = [self._mark(line, row) for line, row in rows.items()]
+        self.students = [self._student(line, row) for line, row in table.rows.items()]
         if all(student.result == "no answers" for student in self.students):
-            raise InputError(f"There are no answers to mark in {path}.")
+            raise InputError(f"There are no answers to mark in {table.file.source}.")
         self.ok = all(student.result == "ok" for student in self.students)
 
     def __bool__(self) -> bool:
         return self.ok
 
-    def _mark(self, line: int, row: tables.Cells) -> Student:
+    def _student(self, line: int, row: tables.Cells) -> Student:
+        return self._marked_on(self._judge, self._unmarked(line, row), row)
+
+    def _unmarked(self, line: int, row: tables.Cells) -> Student:
+        identity = {k: cell for k, cell in enumerate(row) if k not in self._columns}
+        person = Person.of((self._table.header[k], cell) for k, cell in identity.items())
+        return Student(line, identity, None, {}, len(self._asked), person)
+
+    def _marked_on(self, judge: Judge, student: Student, row: tables.Cells) -> Student:
         answers, unreadable = {}, {}
         for position, place in self._columns.items():
             if row[position] not in BLANKS:
                 try:
-                    answers[place] = self._judge.answer(place, row[position])
+                    answers[place] = judge.answer(place, row[position])
                 except InputError as error:
                     unreadable[place] = f"{self._table.header[position]}: {error}"
-        identity = {k: cell for k, cell in enumerate(row) if k not in self._columns}
-        key = tuple(row[position] for position in self._columns)
-        if key not in self._marked and any(
-            x.name in self._judge.calculation.lines for x in answers
-        ):
-            self._marked[key] = Marking(self._judge, answers, self._asked)
-        return Student(line, identity, self._marked.get(key), unreadable, len(self._asked))
+        key = judge, *(row[position] for position in self._columns)
+        if key not in self._marked and any(x.name in judge.calculation.lines for x in answers):
+            self._marked[key] = Marking(judge, answers, self._asked)
+        return student._replace(marking=self._marked.get(key), unreadable=unreadable)
+
+    def _attempts(self) -> list[list[Student]]:
+        """The rows of each student, the best first."""
+        rows: dict[Hashable, list[Student]] = {}
+        for student in sorted(self.students, key=lambda x: (-x.score, not x.has_answered)):
+            rows.setdefault(student.key, []).append(student)
+        return sorted(rows.values(), key=lambda attempts: attempts[0].line)
+
+    @property
+    def absent(self) -> list[str]:
+        """Who has not answered."""
+        return [best.name for best, *_ in self._attempts() if not best.has_answered]
+
+    def _scores(self) -> list[tuple[Person, int | str]]:
+        if not any(student.person.name for student in self.students):
+            raise InputError("A gradebook needs a column such as Name, Email or ID, or a roster.")
+        return [(best.person, best.grade) for best, *_ in self._attempts()]
+
+    def save_gradebook(self, path: PathLike) -> None:
+        """A row for each student, and no column that an import could take for another grade."""
+        scores = self._scores()
+        rows = ([*(cell for _, cell in person.cells), score] for person, score in scores)
+        header = [*(heading for heading, _ in scores[0][0].cells), "score"]
+        files.write(path, tables.to_csv([header, *rows]))
+
+    def save_feedback(self, folder: PathLike) -> list[Path]:
+        """Write a report for each row that was marked, and one file that prints them all."""
+        from tinygrad221.marking.feedback import write_reports  # slow to import
+
+        return write_reports(Path(folder), [x for x in self.students if x.verdicts])
 
     def render(self, format: str = "text") -> str:
         """The marks as csv or json, or the summary as text, markdown or latex."""
@@ -98,6 +106,7 @@ class ClassMarks(Printable):
         students = [
             {
                 "student": {self._table.header[k]: cell for k, cell in student.identity.items()},
+                **{key: getattr(student, key) for key in self._MORE_COLUMNS},
                 "result": student.result,
                 "score": student.score,
                 "out_of": student.out_of,
@@ -108,13 +117,15 @@ class ClassMarks(Printable):
             for student in self.students
         ]
         content = {"ok": self.ok, "mistakes": dict(self.mistakes), "students": students}
+        content |= {"hardest": dict(self.hardest), "absent": self.absent}
         return json.dumps(content, indent=1) + "\n"
 
     def _rows(self) -> Iterator[list[object]]:
         header, shown = self._table.header, self._judge.problem.shown
         summary = ["line", "result", "first_wrong", "mistakes", "errors", "answered", "unreadable"]
         identity = [header[k] for k in self.students[0].identity]
-        yield [*identity, *summary, "score", "out_of", *(header[k] for k in self._columns)]
+        summary += ["score", "out_of", *self._MORE_COLUMNS]
+        yield [*identity, *summary, *(header[k] for k in self._columns)]
         for student in self.students:
             marks = [] if student.marking is None else student.marking.lines
             wrong = [mark for mark in marks if mark.verdict == "wrong"]
@@ -130,6 +141,7 @@ class ClassMarks(Printable):
                 " ".join(student.unreadable.values()),
                 student.score,
                 student.out_of,
+                *(getattr(student, key) for key in self._MORE_COLUMNS),
                 *(verdicts.get(place, "") for place in self._columns.values()),
             ]
 
@@ -144,29 +156,50 @@ class ClassMarks(Printable):
             name for marking in self._markings for name in marking.mistakes
         ).most_common()
 
+    @property
+    def hardest(self) -> list[tuple[str, int]]:
+        """How many students earned no point for each question, the hardest first."""
+        marks = (mark for marking in self._markings for mark in marking.lines)
+        lost = Counter(x.place for x in marks if x.place in self._asked and not x.earns_point)
+        return [(label(self._judge.problem, place), count) for place, count in lost.most_common()]
+
     def blocks(self) -> Iterator[Block]:
-        problem = self._judge.problem
-        yield Heading(problem.title or "Marks of a class", 1)
+        yield Heading(self._title or "Marks of a class", 1)
         results = Counter(student.result for student in self.students).most_common()
         counts = ", ".join(f"{count:,} {result}" for result, count in results)
         yield Paragraph(f"Students: {len(self.students):,} ({counts}).")
+        if scores := [marking.score for marking in self._markings]:
+            yield Paragraph(
+                f"Scores, of {len(self._asked)}: lowest {min(scores)}, "
+                f"mean {sum(scores) / len(scores):.1f}, highest {max(scores)}."
+            )
         if self.mistakes:
             yield Table(["mistake", "students"], [[x, Numeral(n)] for x, n in self.mistakes])
-            firsts = Counter(x.first_wrong for x in self._markings if x.first_wrong).most_common(5)
-            rows = [[Symbol(problem.shown(name)), Numeral(count)] for name, count in firsts]
-            yield Table(["first wrong number", "students"], rows)
-        if lines := [student.line for student in self.students if student.unreadable]:
-            yield Paragraph(f"Lines with a cell that could not be read: {_listed(lines)}.")
+        if hardest := self.hardest[:_HARDEST]:
+            rows = [[x if " (step " in x else Symbol(x), Numeral(n)] for x, n in hardest]
+            yield Table(["hardest question", "students with no point"], rows)
+        yield from map(Paragraph, self._remarks())
+
+    def _remarks(self) -> Iterator[str]:
+        """What the teacher should look into."""
+        if self.absent:
+            yield f"No answers from: {'; '.join(self.absent)}."
+        for best, *others in self._attempts():
+            if others:
+                lines = _listed(sorted(row.line for row in [best, *others]))
+                yield f"{best.name} has lines {lines}. The gradebook takes the best."
+        yield from (f"{x.name} (line {x.line}): {x.note}" for x in self.students if x.note)
+        if unread := [student.line for student in self.students if student.unreadable]:
+            yield f"Lines with a cell that could not be read: {_listed(unread)}."
         if self._summaries:
-            yield Paragraph(f"Lines left out as totals or averages: {_listed(self._summaries)}.")
-        if absent := sorted(
-            self._asked - {*self._columns.values()}, key=self._judge.calculation.order
-        ):
-            names = _listed([problem.shown(place.name) for place in absent])
-            yield Paragraph(f"Asked for, but in no column: {names}.")
-        if others := [self._table.header[k] for k in self.students[0].identity]:
-            yield Paragraph(f"Columns copied, not marked: {', '.join(map(repr, others))}.")
+            yield f"Lines left out as totals or averages: {_listed(self._summaries)}."
+        unseen = sorted(self._asked - {*self._columns.values()}, key=self._judge.calculation.order)
+        if unseen:
+            names = _listed([label(self._judge.problem, place) for place in unseen])
+            yield f"Asked for, but in no column: {names}."
+        if copied := [self._table.header[k] for k in self.students[0].identity]:
+            yield f"Columns copied, not marked: {_listed([*map(repr, copied)])}."
 
 
 def _listed(items: Sequence[object]) -> str:
-    return ", ".join(map(str, items[:20])) + ", …" * (len(items) > 20)
+    return "".join(first_few([*map(str, items)], _LISTED))

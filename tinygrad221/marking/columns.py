@@ -13,24 +13,32 @@ BLANKS = ("", "-", "–", "—", "?")
 _START = r"([^=]{0,40}=)?\W{0,3}(?!\d+\.\d+\.\d|.*@)"  # and neither a date nor an address
 _NUMBER = re.compile(rf"{_START}\d")
 _DECIMAL = re.compile(rf"{_START}\d*([.,]\d|\d[eE][-−]\d|\d\s*/\s*\d+$)")
+_OF_THE_FORM = re.compile(r"\[(Score|Feedback)\]$|^(Points|Feedback) - ", re.IGNORECASE)
+
+
+class _DoubtError(InputError):
+    """A column may hold answers, but it is not clear to what."""
 
 
 def quantity_columns(
     header: Cells, rows: Sequence[Cells], judge: Judge, stated: Mapping[str, str | None]
 ) -> dict[int, Place]:
     """By position. `stated` has the quantity for a heading, or None to pass its column over."""
-    known = {_plain(heading) for heading in header}
+    known = {plain(heading) for heading in header}
     mistakes = [
         f"There is no column {heading!r}.{did_you_mean(heading, header)}"
         for heading in stated
-        if _plain(heading) not in known
+        if plain(heading) not in known
     ]
-    told = {_plain(heading): name for heading, name in stated.items()}
+    told = {plain(heading): name for heading, name in stated.items()}
     positions: dict[Place, int] = {}
+    doubts: list[str] = []
     for position, heading in enumerate(header):
         try:
-            if _plain(heading) in told:
-                place = None if (name := told[_plain(heading)]) is None else judge.question(name)
+            if plain(heading) in told:
+                place = None if (name := told[plain(heading)]) is None else judge.question(name)
+            elif _OF_THE_FORM.search(heading):
+                place = None
             else:
                 place = _understood(heading, [row[position] for row in rows], judge)
             if place and (first := positions.setdefault(place, position)) != position:
@@ -38,8 +46,12 @@ def quantity_columns(
                     f"There are two columns for {judge.problem.shown(place.name)}: "
                     f"{header[first]!r} and {heading!r}. {_remedies(heading)}"
                 )
+        except _DoubtError as error:
+            doubts += error.args
         except InputError as error:
             mistakes += error.args
+    if not (judge.asked and judge.asked <= positions.keys()):  # or no score could depend on them
+        mistakes += doubts
     if mistakes:
         raise InputError(*mistakes)
     return {position: place for place, position in positions.items()}
@@ -58,15 +70,15 @@ def _understood(heading: str, cells: list[str], judge: Judge) -> Place | None:
             return Place(step, name)
         # Under "Updated w1", a weight copied from the question would be right.
         given = judge.problem.shown(name)
-        raise InputError(
+        raise _DoubtError(
             f"The column {heading!r} names {given}, which is given. {_remedies(heading)}"
         )
     if len(names) > 1 and has_numbers:
         listed = " and ".join(sorted(map(judge.problem.shown, names)))
-        raise InputError(f"The column {heading!r} names {listed}. {_remedies(heading)}")
+        raise _DoubtError(f"The column {heading!r} names {listed}. {_remedies(heading)}")
     hint = "" if names else judge.names.suggest(typed, NEAR)
     if hint or any(map(_DECIMAL.match, filled)):
-        raise InputError(
+        raise _DoubtError(
             f"The column {heading!r} may hold answers, but is not a quantity of this problem."
             f"{hint} {_remedies(heading)}"
         )
@@ -78,5 +90,5 @@ def _remedies(heading: str) -> str:
     return f'Say what it holds with --column "{heading}=NAME", or add --ignore "{heading}".'
 
 
-def _plain(heading: str) -> str:
+def plain(heading: str) -> str:
     return " ".join(heading.casefold().split())
