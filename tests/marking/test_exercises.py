@@ -73,7 +73,7 @@ def test_every_mistake_that_applies_shows(seed, recipe, inapplicable):
         (["--like", "momentum", "--ask", "dL/dw_x1h1"], "a zero or a copy"),
         (["--like", "relu-output", "--digits", 12], "2 to 9"),
         (["--shape", "1-1", "--ask", "z_o", "--count", 1000, "--digits", 2], "another sheet's"),
-        (["--shape", "-".join("1" * 20), "--activation", "relu"], "smaller shape"),
+        (["--shape", "-".join("2" * 15), "--activation", "relu"], "smaller shape"),
     ],
 )
 def test_unusable_options(tmp_path, command, options, words):

@@ -206,7 +206,7 @@ def test_a_report_for_each_student(folder, answers, tmp_path, command):
     assert "&lt;b&gt;" in reports["report-Cole-Cy"]
     done, due = re.split("As it should be", reports["report-Brook-Bo"].split("<table")[0])
     assert answers(2, "updated-weights").split(",")[2].lstrip("-") in done
-    assert ("new</mtext>" in done, "new</mtext>" in due) == (True, False)
+    assert (">new<" in done, ">new<" in due) == (True, False)
 
 
 def test_a_class_on_one_problem_gets_reports_and_grades_too(tmp_path, command):

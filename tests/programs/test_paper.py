@@ -52,6 +52,14 @@ def test_every_page_of_a_long_sheet_has_its_code(tmp_path, command, printed):
     assert [re.findall(r"Sheet: exercise-7-(\d)", page) for page in sheets] == [*map(list, "1122")]
 
 
+@pytest.mark.parametrize("problem", ["adam", "l2", "convolution", "upstream", "han-kamber"])
+def test_every_kind_of_problem_is_typeset(tmp_path, command, problem):
+    command("exercise", "--like", problem, "--seed", 7, "-o", tmp_path)
+    assert "Carry 4 decimals" in "".join(
+        through_latex(tmp_path / "hand-out/exercise-7-1-to-1.html")
+    )
+
+
 def test_a_report_to_a_page(tmp_path, command):
     sheets = "--like", EXAMPLES / "quiz.toml", "--roster", EXAMPLES / "roster.csv", "--seed", 7
     command("exercise", *sheets, "-o", tmp_path)

@@ -114,7 +114,7 @@ class Setter:
         objections: Counter[str] = Counter()
         for _ in range(_DRAWS):
             keys = self._draw(dice)
-            calculation = Calculation(Problem(**keys))
+            calculation = Calculation(Problem(**keys), input_gradients=True)  # as marking has it
             if objection := self._objection(calculation):
                 objections[objection] += 1
             else:

@@ -18,11 +18,10 @@ _PARTS = {
 def usual_questions(calculation: Calculation) -> list[Place]:
     """The main lines of the first step; and of several steps, the parameters after the last."""
     plan, last = calculation.plan, calculation.problem.steps
+    wanted = plan.updated or plan.model.start
     names = [line.name for line in plan.phases("forward")]
     names += [line.name for line in plan.phases("backward") if line.role == "delta"]
-    names += [
-        x.name for x in plan.phases("gradient") if x.about in plan.updated or not plan.updated
-    ]
+    names += [plan.derivatives[x].name for x in wanted if x in plan.derivatives]
     if last == 1:
         after = plan.phases("after")
         names += [x.name for x in (after if plan.model.layers else after[-1:]) if x.role != "z"]

@@ -1,7 +1,7 @@
 """One exercise: its worksheet and its key."""
 
 import itertools
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import replace
 
 from tinygrad221.display.figure import figure_of
@@ -21,7 +21,10 @@ from tinygrad221.documents.blocks import (
 from tinygrad221.marking.judge import Judge
 from tinygrad221.marking.questions import by_part
 from tinygrad221.text.numerals import rounded
+from tinygrad221.textbook.formulas.expressions import Expression
+from tinygrad221.textbook.names import Name
 from tinygrad221.textbook.problems import Problem
+from tinygrad221.textbook.problems.programs import Program
 from tinygrad221.textbook.problems.sources import parse_keys
 from tinygrad221.workings.steps import Working
 
@@ -44,18 +47,33 @@ class Exercise(Printable):
         yield Page(self.student, self.code)
         yield Heading(problem.title, 1)
         yield self.figure
-        if not self.working.plan.model.layers:
-            lines = self.working.plan.phases("forward")
-            yield Paragraph("The formula:")
-            yield Equations([Equation(x.name, x.formula, problem.shown) for x in lines])
+        if isinstance(problem.written, Program):
+            yield from self._stated("The formula:", problem.written.lines.items())
         for block in opening(problem, self.digits, question=True):
             yield replace(block, saves_paper=True) if isinstance(block, Table) else block
+        yield from self._rules()
         steps = "one training step" if problem.steps == 1 else f"{problem.steps} training steps"
         work = f"Work {steps}. " * bool(problem.update)
         yield Paragraph(f"{work}Carry {self.digits} decimals or more, and answer to {self.digits}.")
         numbers = itertools.count(1)
         for title, places in self.asked.items():
             yield Boxes(title, {next(numbers): Symbol(problem.shown(x.name)) for x in places})
+
+    def _rules(self) -> Iterator[Printed]:
+        """Those that books write in more than one way."""
+        plan = self.working.plan
+        if plan.model.layers:
+            penalty = (x for x in plan.phases("forward") if x.name == "penalty")
+            yield from self._stated("The penalty:", [(x.name, x.formula) for x in penalty])
+        if len(plan.carried_over) > len(plan.updated):
+            lines = (x for x in plan.phases("update") if x.about == plan.updated[0])
+            words = "Each parameter is updated like this one. What is carried over starts at 0."
+            yield from self._stated(words, [(x.name, x.formula) for x in lines])
+
+    def _stated(self, words: str, lines: Collection[tuple[Name, Expression]]) -> Iterator[Printed]:
+        if lines:
+            yield Paragraph(words)
+            yield Equations([Equation(*line, self.problem.shown) for line in lines])
 
     def answers(self, filled: bool) -> str:
         """An answers file: the key, or blanks to fill in."""
