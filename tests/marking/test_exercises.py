@@ -6,7 +6,7 @@ import pytest
 from benchmarks.students import MISTAKES, work
 from tinygrad221 import Problem, check, solve
 from tinygrad221.marking.exercises import Setter, make_exercise
-from tinygrad221.textbook.problems import example_names
+from tinygrad221.textbook.problems import example_names, example_text
 
 
 def contents(folder):
@@ -161,6 +161,29 @@ def test_questions_of_any_step(tmp_path, command):
     problem = tmp_path / "exercise-1-1.toml"
     assert Problem.load(problem).ask == ("z_o[2]", "L", "L (step 2)")
     assert check(problem, tmp_path / "exercise-1-1.key.txt").score == 3
+
+
+@pytest.mark.parametrize(
+    ("problem", "words"),
+    [
+        ("baydin", "ln(x1)"),
+        ("convolution", "Z = conv(X, K) + b"),
+        ("convolution", "no padding"),
+        ("l2", "penalty = lambda"),
+        ("adam", "sqrt(s_hat_w_x1h1) + epsilon"),
+    ],
+)
+def test_a_worksheet_states_all_that_is_needed(problem, words):
+    assert str(make_exercise(1, like=problem)).count(words) == 1
+
+
+def test_matrix_notation_and_elements_as_questions(tmp_path, command):
+    (path := tmp_path / "own.toml").write_text('notation = "matrix"\n' + example_text("recurrent"))
+    command("exercise", "--like", path, "--ask", "dL/dW[1,2],L", "--seed", 1, "-o", tmp_path)
+    problem = Problem.load(tmp_path / "exercise-1-1.toml")
+    assert (problem.notation, problem.ask) == ("matrix", ("L", "dL/dW[1,2]"))
+    assert [problem.written.givens[f"y[{k}]"] for k in (1, 2)] == [0, 1]
+    assert check(problem, tmp_path / "exercise-1-1.key.txt").score == 2
 
 
 def test_a_mistake_that_can_hide_is_reported(tmp_path, command):

@@ -13,6 +13,7 @@ from benchmarks.students import work
 from tinygrad221 import check
 from tinygrad221.cli import main
 from tinygrad221.errors import InputError
+from tinygrad221.textbook.problems import example_names
 
 ASK = ["y_hat", "delta_o", "delta_h1", "w_x1h1_new"]
 ROSTER = """Student,ID,SIS Login ID,Section,Quiz 1 (881)
@@ -214,6 +215,20 @@ def test_a_class_on_one_problem_gets_reports_and_grades_too(tmp_path, command):
     command("check", "two-two-one", path, "--feedback", tmp_path, "--gradebook", tmp_path / "g.csv")
     assert table(tmp_path / "g.csv") == [["Name", "score"], ["../Ada", "1"], ["ada", "0"]]
     assert {x.stem for x in tmp_path.glob("report-*")} == {"report-Ada", "report-ada-line-3"}
+
+
+@pytest.mark.parametrize("problem", example_names())
+def test_the_blank_table_filled_in_from_the_keys_gets_full_marks(tmp_path, command, problem):
+    command("exercise", "--like", problem, "--count", 2, "--seed", 1, "-o", tmp_path)
+    header, *rows = table(path := tmp_path / "exercise-1.answers.csv")
+    for row in rows:
+        row[2:] = re.findall(r" = (.*)", (tmp_path / f"{row[1]}.key.txt").read_text("utf-8"))
+    rows.append([*rows[0][:-1], "9.1234"])
+    with path.open("w", encoding="utf-8") as file:
+        csv.writer(file).writerows([header, *rows])
+    marks = check(tmp_path, path)
+    assert [x.out_of - x.score for x in marks.students] == [0, 0, 1]
+    assert "first wrong number" in marks.save_feedback(tmp_path)[2].read_text("utf-8")
 
 
 def test_a_roster_may_grow_at_its_end(tmp_path, command):

@@ -6,14 +6,17 @@ from importlib import resources
 
 from tinygrad221.display.pages import markup
 from tinygrad221.display.pages.of_solutions import written
+from tinygrad221.documents import notation
 from tinygrad221.documents.blocks import (
     Boxes,
+    Equation,
     Equations,
     Figure,
     Page,
     Printed,
     Table,
 )
+from tinygrad221.textbook.formulas.printing import FLAT_LATEX
 
 
 def section(blocks: Iterable[Printed]) -> str:
@@ -47,10 +50,15 @@ def _parts(blocks: Sequence[Printed]) -> list[str]:
     return parts
 
 
+def _in_symbols(equation: Equation) -> str:
+    terms = notation.terms(" = ".join(equation.stages(FLAT_LATEX, markup.symbol)))
+    return f"<p>{'<wbr>'.join(markup.math('{}' + term, tall=True) for term in terms)}</p>"
+
+
 def _html(block: Printed) -> str:
     match block:
         case Equations(rows):
-            return "".join(map(written, rows))
+            return "".join(written(row) if row.numeral else _in_symbols(row) for row in rows)
         case Figure(description):
             size = f'style="width: {block.width:.0f}pt"'
             return f'<img alt="{description}" {size} src="{block.address}">' if block.scale else ""

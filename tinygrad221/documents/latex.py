@@ -33,6 +33,7 @@ _FOR_PAGES = r"""\usepackage{fancyhdr}
 \pagestyle{fancy}
 \fancyhf{}
 \renewcommand{\headrulewidth}{0pt}
+\AtBeginDocument{\setlength{\abovedisplayskip}{-12pt}\setlength{\belowdisplayskip}{0pt}}
 \setlength{\LTpre}{2pt}
 \setlength{\LTpost}{2pt}
 \setlength{\tabcolsep}{4pt}

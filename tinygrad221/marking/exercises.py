@@ -62,7 +62,7 @@ class Setter:
             problem = Problem(**keys)
         else:
             problem, keys = Problem.load(like), read_keys(like)
-            self._draw = fresh.like(keys, variety=10 * max(count, 100))
+            self._draw = fresh.like(keys, variety=4 * max(count, 50))
         work = problem.work * problem.steps
         if work > MAX_WORK:
             raise InputError(

@@ -103,7 +103,8 @@ def _varied(keys: Keys) -> list[tuple[Keys, str]]:
         own = [(layer, key) for layer in keys["layers"] for key in kinds if key in layer]
         others = [(keys, "inputs")]
     else:
-        at, trained = keys.get("at", {}), [*map(tidy, keys.get("parameters", []))]
+        at = keys.get("at", {})
+        trained = [*map(tidy, keys.get("parameters", at if "learning_rate" in keys else []))]
         own = [(at, name) for name in at if tidy(name) in trained]
         others = [(at, name) for name in at if tidy(name) not in trained]
         others += [(keys, "upstream")] * ("upstream" in keys)

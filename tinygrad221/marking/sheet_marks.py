@@ -142,8 +142,7 @@ class SheetMarks(ClassMarks):
 
 
 def _judge(path: Path, decimals: int | None) -> Judge:
-    problem = Problem.load(path)
-    return Judge(problem if decimals is None else problem.with_decimals(decimals))
+    return Judge(Problem.load(path).with_keys(decimals=decimals))
 
 
 def _alike(judges: dict[str, Judge]) -> dict[str, Judge]:

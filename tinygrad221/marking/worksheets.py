@@ -21,7 +21,7 @@ from tinygrad221.documents.blocks import (
 from tinygrad221.marking.judge import Judge
 from tinygrad221.marking.questions import by_part
 from tinygrad221.text.numerals import rounded
-from tinygrad221.textbook.formulas.expressions import Expression
+from tinygrad221.textbook.formulas.expressions import Call, Expression
 from tinygrad221.textbook.names import Name
 from tinygrad221.textbook.problems import Problem
 from tinygrad221.textbook.problems.programs import Program
@@ -29,6 +29,10 @@ from tinygrad221.textbook.problems.sources import parse_keys
 from tinygrad221.workings.steps import Working
 
 SECRET = "NOT FOR STUDENTS: this file holds the answers."
+_CONVENTIONS = {
+    "conv": "conv has no padding, and does not flip its kernel. Its stride is 1 unless given.",
+    "maxpool": "The windows of maxpool do not overlap, unless a stride is given.",
+}
 
 
 class Exercise(Printable):
@@ -62,7 +66,11 @@ class Exercise(Printable):
     def _rules(self) -> Iterator[Printed]:
         """Those that books write in more than one way."""
         plan = self.working.plan
-        if plan.model.layers:
+        if isinstance(written := self.problem.written, Program):
+            nodes = (node for formula in written.lines.values() for node in formula.walk())
+            used = {node.function for node in nodes if isinstance(node, Call)}
+            yield from (Paragraph(words) for name, words in _CONVENTIONS.items() if name in used)
+        else:
             penalty = (x for x in plan.phases("forward") if x.name == "penalty")
             yield from self._stated("The penalty:", [(x.name, x.formula) for x in penalty])
         if len(plan.carried_over) > len(plan.updated):

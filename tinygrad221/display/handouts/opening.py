@@ -32,7 +32,7 @@ def opening(problem: Problem, digits: int, *, question: bool = False) -> Iterato
     if isinstance(model := problem.written, Program):
         given = {name: x for name, x in model.elements.items() if name not in model.lines}
         yield Paragraph(["At ", *_assigned_arrays(problem, given, digits), "."])
-        conventions = [*_of_program(problem, model, digits), *_of_update(problem)]
+        conventions = [*_of_program(problem, model, digits, question), *_of_update(problem)]
     else:
         yield Paragraph(_summary(model))
         yield from _samples(problem, model, digits)
@@ -71,8 +71,9 @@ def _numeral(numbers: Array[Decimal], digits: int) -> Numeral:
     return Numeral(array_numeral(numbers.map(lambda x: show_given(x, digits))))
 
 
-def _of_program(problem: Problem, program: Program, digits: int) -> Iterator[Words]:
-    if program.arrays and problem.notation == "scalar":  # which shows only their elements
+def _of_program(problem: Problem, program: Program, digits: int, question: bool) -> Iterator[Words]:
+    # A worksheet states the formula itself, and scalar working shows only the elements.
+    if program.arrays and problem.notation == "scalar" and not question:
         write = Printer(PLAIN, problem.shown)
         yield "; ".join(f"{write(Ref(x))} = {write(f)}" for x, f in program.lines.items()) + "."
     last = next(reversed(program.lines))

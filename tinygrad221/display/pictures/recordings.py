@@ -46,7 +46,7 @@ class Recording:
         self.roots = roots
         self.nodes = graph.nodes(*roots)
         self.units, self._names = self._neurons()
-        taken = {str(node.label) for node in self.nodes}
+        taken = {str(x.label).replace("[", "").rstrip("]") for x in self.nodes}  # u[1] is set as u1
         self._fresh = (name for k in itertools.count(1) if (name := f"u{k}") not in taken)
 
     def _neurons(self) -> Neurons:
