@@ -24,10 +24,10 @@ def words(markup):
     return [html.unescape(cell).strip().replace("−", "-") for cell in cells]
 
 
-def cards(picture):
-    """The lines of each node, by its id."""
+def cards(picture, kinds=("n", "c", "loss", "targets")):
+    """The lines of each node, by its id. Those on edges are of the kind "e"."""
     found = re.findall(r"^\s*(\w+) \[label=<(<table.*</table>)>", picture.source, re.MULTILINE)
-    return {id: words(label) for id, label in found if id != "graph"}
+    return {id: words(label) for id, label in found if id.startswith(kinds)}
 
 
 def named(picture):
@@ -38,7 +38,12 @@ def arrows(picture):
     """From, to and the label of each edge that can be seen."""
     names = {id: lines[0].partition(" = ")[0] for id, lines in cards(picture).items()}
     found = re.findall(r"^\s*(\w+) -> (\w+)(.*)", picture.source, re.MULTILINE)
-    return sorted((names[a], names[b], *words(rest)) for a, b, rest in found if "invis" not in rest)
+    labels, ends = cards(picture, "e"), {a: b for a, b, _ in found}
+    seen = [(a, b) for a, b, rest in found if "invis" not in rest and a in names]
+    return sorted(
+        (names[a], names[ends[b]], *labels[b]) if b in labels else (names[a], names[b])
+        for a, b in seen
+    )
 
 
 def answers(example):
@@ -182,7 +187,7 @@ def test_samples_and_steps_of_a_batch():
 def test_neurons_are_found_in_the_loss_of_an_mlp():
     net = MLP.from_weights([[[1, 2]], [[3]]], [[0], [1]], activation="tanh", output="linear")
     source = draw(net.loss([0.5, 0.25], [1])).source
-    groups = dict(re.findall(r"subgraph cluster_(\w+) \{(.*?)\n\t\}", source, re.DOTALL))
+    groups = dict(re.findall(r"subgraph cluster_(\w+) \{\s*label(.*?)\n\t\}", source, re.DOTALL))
     assert {unit: re.findall(r"comment=(\w+)", body) for unit, body in groups.items()} == {
         "h1": ["w_x1h1", "w_x2h1", "b_h1", "z_h1", "a_h1"],
         "o": ["v_h1o", "b_o", "z_o"],
@@ -218,6 +223,12 @@ def test_a_large_loss_folds_by_layer_and_counts_what_it_holds():
     assert named(picture)["layer 2"][1:] == ["1,600 weighted sums", "1,600 relu", "272 parameters"]
     assert "25,600 edges" in picture.source
     assert sum(name.startswith("neuron") for name in named(draw(loss, fold="neuron"))) == 33
+
+
+def test_many_bundles_of_edges_are_counted_once():
+    net = MLP(3, [4, 4, 1])
+    source = draw(sum(net.loss(x, [1]) for x in rows(4, 3))).source
+    assert source.count("edges") == 1 and "A thick line stands for 4 to 12" in source
 
 
 def test_a_neuron_folded_for_one_sample_keeps_its_numbers():
@@ -334,6 +345,26 @@ def test_a_blank_figure_keeps_back_the_weights_of_a_later_step():
     for view in ("graph", "network"):
         assert named(draw("momentum", view=view, blank=True, step=2))["bo"] == ["bo = ?"]
         assert named(draw(solve("momentum", step=2), view=view, blank=True))["bo"] == ["bo = 0.1"]
+
+
+def test_a_blank_figure_has_the_given_upstream_gradient_and_the_constants():
+    picture = draw(Problem(formula=["y = max(0, x)"], at={"x": 4}, upstream=-3), blank=True)
+    assert named(picture) == {"x": ["x = 4"], "0": ["0"], "y": ["y = max(0, x)", "?", "grad -3"]}
+    assert named(draw("upstream", blank=True))["u"][3:] == ["?", "?", "-3", "1"]
+
+
+def test_an_array_is_one_card_of_its_values_and_its_gradients():
+    picture = draw("upstream")
+    assert named(picture)["W"] == ["W", "value", "5", "1", "1", "2", "grad", "-9", "0", "3", "0"]
+    assert arrows(picture) == [("W", "u"), ("a", "u"), ("z", "a")]
+    assert named(draw("upstream", expanded=True))["W1,1"] == ["W1,1 = 5", "grad -9"]
+    long = named(draw(Problem(formula=["s = sum(x)"], at={"x": [*range(100)]})))["x"]
+    assert long[3:10] == ["0", "1", "2", "3", "4", "⋮", "99"]
+
+
+def test_a_penalty_is_one_node_and_a_formula_heads_its_layer():
+    assert named(draw("l2"))["penalty"] == ["penalty = L2 penalty", "0.0935", "grad 1"]
+    assert "z*sigmoid(z)" in draw("own-formulas", view="network").source
 
 
 def test_a_blank_value_or_mlp_has_no_gradient():

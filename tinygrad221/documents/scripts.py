@@ -15,7 +15,7 @@ GREEK = {
     for word in f"{_SMALL} upsilon phi chi psi omega {_CAPITAL}".split()
 }
 _ACCENT = "hat|bar|tilde"
-_LETTERS = r"\\?([^\W\d_]+)"
+_LETTERS = rf"(?:\\(?=(?:{'|'.join(GREEK)})(?![A-Za-z])))?([^\W\d_]+)"  # `\N` is not N
 _HEAD = re.compile(rf"\\({_ACCENT})\{{{_LETTERS}\}}|{_LETTERS}(?:_({_ACCENT})(?![a-z]))?")
 _SCRIPT = re.compile(r"([_^])(?:\{([^{}]+)\}|(\([^()]+\)|\[[^][]+\]|[^\W_]+))|(\d+)")
 

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from functools import lru_cache, partial
 from html import escape
 
+from tinygrad221.display.pages.quiz import Accepted, answer
 from tinygrad221.documents import notation
 from tinygrad221.documents.blocks import (
     Bullets,
@@ -16,6 +17,7 @@ from tinygrad221.documents.blocks import (
     Words,
     pieces,
 )
+from tinygrad221.documents.scripts import script
 from tinygrad221.textbook.formulas.printing import latex_number
 from tinygrad221.textbook.names import Name
 
@@ -50,9 +52,10 @@ def math(latex: str, tall: bool = False) -> str:
 
 def symbol(name: str, stacked: bool = True) -> str:
     """As the other views set it, or letter for letter where LaTeX would alter it."""
-    if re.fullmatch(r"[\w/\[\]]+", name) and "(U+" not in (latex := notation.symbol(name, stacked)):
-        return latex
     parts = Name.read(name)
+    is_plain = re.fullmatch(r"[\w/\[\],]+", name) or script(parts)
+    if is_plain and "(U+" not in (latex := notation.symbol(name, stacked)):
+        return latex
     if parts.of:
         return derivative(symbol(parts.of), symbol(parts.but(of="")))
     return literal(name)
@@ -62,28 +65,45 @@ def derivative(of: str, toward: str) -> str:
     return rf"\frac{{\partial {of}}}{{\partial {toward}}}"
 
 
+def local_derivative(of: str, toward: str) -> str:
+    """Along one path. The gradient, with the same names, is the sum over all paths."""
+    return rf"\left.{derivative(of, toward)}\right|_{{\text{{local}}}}"
+
+
 def numeral(text: str) -> str:
     """A formula or a fraction that stands for a number comes in brackets."""
     is_decimal = re.fullmatch(r"-?([\d.]+(e[+-]?\d+)?|inf|nan)", text)
     return latex_number(text) if is_decimal or text[0] == "[" else rf"\left({literal(text)}\right)"
 
 
-def answer(html: str) -> str:
-    """What a quiz hides."""
-    return f'<span class="answer"><span>{html}</span></span>'
-
-
-def equation(stages: Sequence[str]) -> str:
+def equation(stages: Sequence[str], right: Accepted | None = None) -> str:
     """name = stage = … = result, in pieces that wrap to the width of the screen."""
     name, *middle, result = stages
     spans = []
     for stage in middle:
         while _AROUND_NO_FRACTION.search(stage):
             stage = _AROUND_NO_FRACTION.sub(r"(\1)", stage)
-        terms = [f"= {stage}"] if r"\left" in stage else notation.terms(f"= {stage}")
-        spans.append(f"<span>{'<wbr>'.join(math('{}' + term, tall=True) for term in terms)}</span>")
-    spans.append(f'<span class="result">{math("{}={}")}{answer(math(result))}</span>')
+        terms = "".join(map(_term, _parts(f"= {stage}")))
+        spans.append(f'<span class="stage">{terms}</span>')
+    spans.append(f'<span class="result">{math("{}={}")}{answer(math(result), right)}</span>')
     return f'<div class="equation">{math(name, tall=True)}<div>{" ".join(spans)}</div></div>'
+
+
+def _term(latex: str) -> str:
+    """It breaks between its factors only if it is wider than the screen."""
+    factors = (math("{}" + factor, tall=True) for factor in _parts(latex))
+    return f'<span class="term">{"<wbr>".join(factors)}</span>'
+
+
+def _parts(latex: str) -> list[str]:
+    """Its terms, or of one term its factors. The (1 - a) of a slope stays whole."""
+    parts: list[str] = []
+    for piece in [latex] if r"\left" in latex else notation.terms(latex):
+        if parts and parts[-1].endswith("(1"):
+            parts[-1] += piece
+        else:
+            parts.append(piece)
+    return parts
 
 
 def block(block: Heading | Paragraph | Bullets | Table) -> str:
@@ -96,15 +116,21 @@ def block(block: Heading | Paragraph | Bullets | Table) -> str:
             return f"<ul>{''.join(f'<li>{_words(item)}</li>' for item in items)}</ul>"
         case Table(header, rows):
             sides = ["right" if block.is_numeric(k) else "left" for k in range(len(header))]
-            lines = [_row("th", header, sides), *(_row("td", x, sides) for x in rows[:MOST_ROWS])]
+            columns = list(zip(header, sides, strict=True))
+            lines = [_row("th", header, columns)]
+            lines += (_row("td", row, columns) for row in rows[:MOST_ROWS])
             more = len(rows) - MOST_ROWS
             note = f'<p class="note">and {more:,} more rows</p>' if more > 0 else ""
             return f'<div class="table"><table>{"".join(lines)}</table></div>{note}'
 
 
-def _row(tag: str, cells: Sequence[str], sides: Sequence[str]) -> str:
-    pairs = zip(cells, sides, strict=True)
-    return "<tr>" + "".join(f'<{tag} class="{s}">{_words(x)}</{tag}>' for x, s in pairs) + "</tr>"
+def _row(tag: str, cells: Sequence[str], columns: Sequence[tuple[str, str]]) -> str:
+    """Each cell knows its heading, to show beside it where the table is too wide for the screen."""
+    written = (
+        f'<{tag} class="{side}" data-heading="{escape(heading)}">{_words(cell)}</{tag}>'
+        for cell, (heading, side) in zip(cells, columns, strict=True)
+    )
+    return f"<tr>{''.join(written)}</tr>"
 
 
 def _words(words: Words) -> str:

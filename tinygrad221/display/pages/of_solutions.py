@@ -6,16 +6,19 @@ from dataclasses import replace
 from itertools import groupby, islice
 
 from tinygrad221.display.handouts import worked
+from tinygrad221.display.handouts.opening import opening
 from tinygrad221.display.pages import markup
 from tinygrad221.display.pages.assembly import Step, assemble
 from tinygrad221.display.pages.chain_rule import LineTables
+from tinygrad221.display.pages.quiz import Accepted, accepted
 from tinygrad221.display.pages.routes import Routes, page_graph, routes_of_lines
+from tinygrad221.display.pictures.array_view import array_picture, has_arrays
 from tinygrad221.display.pictures.figures import Figures, after_update, figures_of
 from tinygrad221.display.pictures.network_view import network_picture
 from tinygrad221.display.pictures.recordings import ProblemRecording
 from tinygrad221.display.pictures.rendering import Picture, Tag
 from tinygrad221.display.pictures.style import Options
-from tinygrad221.documents.blocks import Block, Equation, Equations, Heading
+from tinygrad221.documents.blocks import Block, Equation, Equations, Heading, Paragraph, Table
 from tinygrad221.errors import InputError
 from tinygrad221.text.phrases import counted
 from tinygrad221.textbook.formulas.printing import FLAT_LATEX, LATEX, PLAIN
@@ -39,8 +42,23 @@ def solution_steps(
     page = _SolutionPage(working, digits, step)
     title, *blocks = worked.document(working, digits, step)
     assert isinstance(title, Heading)
+    if step > 1:
+        first = len(list(opening(working.problem, digits)))
+        blocks[:first] = _later_opening(working, digits, step)
     steps = list(page.steps(blocks))
     return title.text, steps, page.pictures
+
+
+def _later_opening(working: Working, digits: int, step: int) -> Iterator[Block]:
+    """The problem as the step before left it, which is what the picture shows."""
+    plan, numbers = working.plan, worked.numbers_of(working, step, digits)
+    left = {str(name): numbers.values[name] for name in plan.updated}
+    yield Paragraph(f"This is step {step:,}, which starts from what step {step - 1:,} left.")
+    yield from opening(working.problem.with_values(left), digits)
+    sample = plan.model.samples[0] if len(plan.model.samples) > 1 else ()
+    if others := [name for name in (*sample, *plan.carried_over) if name not in left]:
+        rows = [[numbers.symbol(name), numbers.numeral(name)] for name in others]
+        yield Table([f"also in step {step:,}", "value"], rows)
 
 
 class _SolutionPage:
@@ -67,6 +85,11 @@ class _SolutionPage:
                 if not after:
                     raise
                 return self.showing
+            if after and picture.tags:  # it has the same names, for numbers worked out afresh
+                picture.tags = {
+                    ("new" if kind == "value" else kind, *names): ids
+                    for (kind, *names), ids in picture.tags.items()
+                }
             self._places[sample, after] = len(self.pictures)
             self.pictures.append(picture)
             self._routes.append(routes)
@@ -75,6 +98,8 @@ class _SolutionPage:
     def _draw(self, figures: Figures, sample: int) -> tuple[Picture, Routes]:
         if layers := self.plan.model.layers:
             return network_picture(layers, figures, self.options, sample), Routes()
+        if has_arrays(self.plan):
+            return array_picture(self.plan, figures, self.options), Routes()
         recording = ProblemRecording(self.plan, figures)
         picture, drawn = page_graph(recording, self.options)
         return picture, routes_of_lines(recording, drawn)
@@ -119,7 +144,14 @@ class _SolutionPage:
         line = self.lines[equation.name]
         if line.name.sample or line.phase != "after" or self.samples == [0]:
             self.showing = self._picture(line.name.sample or self.samples[0], line.phase == "after")
-        step = Step(written(equation), "", self.showing, [], [_result(line)], line.name)
+        right = accepted(
+            self.figures.values[line.name],
+            self.options.digits,
+            self.figures.values[line.name.but(is_new=False)] if line.name.is_new else None,
+        )
+        step = Step(written(equation, right), "", self.showing, [], [_result(line)], line.name)
+        reads = equation.formula.names()
+        step.needs = [_result(self.lines[x]) if x in self.lines else ("value", x) for x in reads]
         routes = self._routes[self.showing]
         if line.phase == "update":
             step.lights.append(("node", line.about))
@@ -127,18 +159,21 @@ class _SolutionPage:
             step.html += self.tables.table(line)
             routes.backward(step, line.about, self.tables.readers(line))
         else:
-            name = line.name.but(is_new=False)
-            routes.forward(step, self.lines[name].reads, name)
+            kind, name = _result(line)
+            routes.forward(step, self.lines[name].reads, name, kind)
+        if line.phase == "after":  # whose picture has every value under "new"
+            step.needs = [("new", name) for _, name in step.needs]
+        step.lights += [_result(line), *step.needs]  # the cells of arrays
         return step
 
 
-def written(equation: Equation) -> str:
+def written(equation: Equation, right: Accepted | None = None) -> str:
     equation = replace(equation, shares=())  # the table of the chain rule has them
     long = max(map(len, equation.stages(PLAIN, str))) > markup.ROW_LENGTH
     stages = equation.stages(FLAT_LATEX if long else LATEX, markup.symbol)
     if (count := len(equation.formula.names())) > markup.MOST_OPERANDS:
         stages[1:-1] = [markup.literal(f"a formula in {count:,} quantities")]
-    return markup.equation(stages)
+    return markup.equation(stages, right)
 
 
 def _first_of_each_layer(lines: Sequence[Line], sample: int) -> Iterator[Line]:
@@ -152,8 +187,8 @@ def _first_of_each_layer(lines: Sequence[Line], sample: int) -> Iterator[Line]:
 
 def _result(line: Line) -> Tag:
     """The number in the picture that a line works out."""
-    if line.phase == "update":
-        return line.role, line.about
-    if line.about:
-        return "gradient", line.about
-    return "value", line.name.but(is_new=False)
+    if line.name.is_new:
+        return "new", line.name.but(is_new=False)
+    return (
+        ("gradient", line.about) if line.phase in ("backward", "gradient") else ("value", line.name)
+    )

@@ -7,6 +7,7 @@ from tinygrad221.derivatives import sweeps
 from tinygrad221.display.pages import markup
 from tinygrad221.display.pages.assembly import Step, assemble
 from tinygrad221.display.pages.chain_rule import MOST_USES, Use, table
+from tinygrad221.display.pages.quiz import accepted
 from tinygrad221.display.pages.routes import Routes, page_graph
 from tinygrad221.display.pictures.lettering import digits_of
 from tinygrad221.display.pictures.recordings import Recording
@@ -16,6 +17,8 @@ from tinygrad221.maths import Number
 from tinygrad221.recording import graph
 from tinygrad221.textbook.formulas.expressions import Call
 from tinygrad221.textbook.formulas.printing import FLAT_LATEX, LATEX, Printer
+
+_MOST_TERMS = 8  # of a sum that is written out above its table
 
 
 class _FreshRecording(Recording):
@@ -67,14 +70,16 @@ class _ValuePage:
         key = self.recording.key
         for node in (node for node in self.drawn if graph.operands(node)):
             step = Step(self._equation(node), reveals=[("value", key(node))])
+            step.needs = [("value", key(source)) for source in graph.inputs(node)]
             self.routes.forward(step, map(key, graph.inputs(node)), key(node))
             yield step
 
     def _equation(self, node: Value) -> str:
         count, result = len(graph.operands(node)), self._numeral(node.data)
+        right = accepted(node.data, self.digits)
         if count > markup.MOST_OPERANDS:
             formula = markup.literal(f"{node._op} of {count:,} operands")
-            return markup.equation([self._symbol(node), formula, result])
+            return markup.equation([self._symbol(node), formula, result], right)
         sources = {self.recording.key(source): source for source in graph.inputs(node)}
         expression, long = self.recording.expression(node), count > 2
         style = replace(FLAT_LATEX if long else LATEX, number=markup.numeral)
@@ -86,7 +91,7 @@ class _ValuePage:
         in_symbols = Printer(style, lambda key: symbols.get(key) or markup.numeral(key))
         in_numbers = Printer(style, lambda key: numbers.get(key, key), numbers=True)
         stages = [self._symbol(node), in_symbols(expression), in_numbers(expression), result]
-        return markup.equation(stages)
+        return markup.equation(stages, right)
 
     def backward(self) -> Iterator[Step]:
         key, uses = self.recording.key, self._uses()
@@ -98,10 +103,14 @@ class _ValuePage:
                 " + ".join(
                     rf"{self._factor(x.upstream)} \cdot {self._factor(x.local)}" for x in paths
                 ),
-            ] * (0 < len(uses[node]) <= MOST_USES)
-            html = markup.equation([self._gradient_name(node), *stages, self._numeral(gradient)])
+            ] * (0 < len(uses[node]) <= _MOST_TERMS)
+            stages = [self._gradient_name(node), *stages, self._numeral(gradient)]
+            html = markup.equation(stages, accepted(gradient, self.digits))
             step = Step(html + table(paths, len(uses[node]), gradient, self.digits))
             step.reveals.append(("gradient", key(node)))
+            for reader, _ in uses[node][:MOST_USES]:
+                step.needs += (("value", key(x)) for x in (reader, *graph.inputs(reader)))
+                step.needs.append(("gradient", key(reader)))
             self.routes.backward(step, key(node), (key(reader) for reader, _ in uses[node]))
             yield step
 
@@ -120,7 +129,7 @@ class _ValuePage:
         return Use(
             self._gradient_name(reader),
             upstream,
-            markup.derivative(self._symbol(reader), self._symbol(node)),
+            markup.local_derivative(self._symbol(reader), self._symbol(node)),
             slope,
             slope * upstream if is_open else 0,  # as `backward` does
         )

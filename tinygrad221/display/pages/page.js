@@ -1,104 +1,233 @@
-// Shows and hides what Python wrote. No number is computed here.
+// Shows and hides what Python wrote. No result is computed here.
 "use strict";
 
-/** @type {(selector: string) => any[]} */
-const all = (selector) => [...document.querySelectorAll(selector)];
-const [back, next, slider, place, quiz] = all("#back, #next, #slider, #place, #quiz");
+/** @type {(selector: string, within?: ParentNode) => HTMLElement[]} */
+const all = (selector, within = document) => Array.from(within.querySelectorAll(selector));
+/** @type {(list?: string) => number[]} */
+const numbers = (list) => list?.split(" ").map(Number) ?? [];
+
+const [frame, zoom, working, back, next, place, verdict] = all(
+  "#frame, #zoom, main, #back, #next, #place, #verdict",
+);
+const [slider, quiz] = /** @type {HTMLInputElement[]} */ (all("#slider, #quiz"));
 const steps = all("main > ol > li");
-const pictures = all("figure > svg");
+const pictures = all("#frame > svg");
 const tabs = all("nav button");
 const last = steps.length - 1;
 
 let current = 0;
-let asked = false; // for the current step's result
+/** The steps whose results the quiz has given up. @type {Set<number>} */
+let shown = new Set(history.state?.shown);
+quiz.checked = history.state?.quiz ?? false;
 
-const isHidden = () => quiz.checked && !asked && steps[current].querySelector(".answer") !== null;
+// The working
+
+/** In a quiz, which steps keep their results back. A summary waits for the lines before it. */
+function hiddenSteps() {
+  const needed = numbers(steps[current].dataset.needs);
+  let isOpen = false;
+  return steps.map((step, k) => {
+    if (!quiz.checked || shown.has(k) || needed.includes(k)) return false;
+    isOpen ||= step.querySelector(".answer") !== null;
+    return isOpen;
+  });
+}
 
 function show() {
-  const hidden = isHidden();
+  const hidden = hiddenSteps();
   steps.forEach((step, k) => {
     step.classList.toggle("later", k > current);
-    step.classList.toggle("hidden", k === current && hidden);
+    step.classList.toggle("hidden", hidden[k]);
+    step.classList.toggle("skipped", quiz.checked && k < current && !shown.has(k));
     step.ariaCurrent = k === current ? "step" : null;
   });
   const section = tabs.findLast((tab) => Number(tab.dataset.step) <= current);
   for (const tab of tabs) tab.ariaCurrent = tab === section ? "true" : null;
-  back.disabled = current === 0;
-  next.disabled = current === last && !hidden;
-  next.textContent = hidden ? "Show" : "Next →";
-  slider.value = current;
-  place.value = `${current} / ${last}`;
-  showPicture(pictures[steps[current].dataset.picture], hidden);
-  section.scrollIntoView({ block: "nearest", inline: "nearest" });
-  steps[current].scrollIntoView({ block: "nearest" });
-}
-
-/** @param {any} picture @param {boolean} hidden */
-function showPicture(picture, hidden) {
-  for (const other of pictures) other.classList.toggle("away", other !== picture);
-  for (const part of picture.querySelectorAll("[data-lit]")) {
-    part.classList.toggle("lit", part.dataset.lit.split(" ").includes(String(current)));
-  }
-  for (const part of picture.querySelectorAll("[data-known]")) {
-    const from = Number(part.dataset.known);
-    part.classList.toggle("unknown", from > current || (from === current && hidden));
-    part.classList.toggle("fresh", from === current);
-  }
-  // On a small screen the picture is larger than its frame.
-  const focus = picture.querySelector(".fresh:not(.edge)") ?? picture.querySelector(".lit");
-  picture.classList.toggle("whole", !focus);
-  if (!focus) return;
-  const frame = picture.parentElement;
-  const [part, view] = [focus.getBoundingClientRect(), frame.getBoundingClientRect()];
-  frame.scrollBy(
-    part.x + part.width / 2 - (view.x + view.width / 2),
-    part.y + part.height / 2 - (view.y + view.height / 2),
-  );
+  // A button that is truly disabled would drop the focus.
+  back.ariaDisabled = String(current === 0);
+  next.ariaDisabled = String(current === last && !hidden[current]);
+  next.textContent = hidden[current] ? "Show" : "Next →";
+  slider.valueAsNumber = current;
+  place.textContent = `${current} / ${last}`;
+  showPicture(hidden);
+  showBoxes(hidden[current]);
+  section?.scrollIntoView({ block: "nearest", inline: "nearest" });
+  fit();
+  history.replaceState({ quiz: quiz.checked, shown: [...shown] }, "", `#${current}`);
 }
 
 /** @param {number} step */
 function go(step) {
-  const target = Math.max(0, Math.min(last, step));
-  if (target !== current) [current, asked] = [target, false];
+  current = Math.max(0, Math.min(last, step));
+  shown = new Set([...shown].filter((k) => k < current)); // to go back is to be asked again
   show();
 }
 
+/** A leap, which the browser's Back undoes. @param {number} step */
+function jump(step) {
+  if (step === current) return;
+  history.pushState(null, "");
+  go(step);
+}
+
 function forward() {
-  if (!isHidden()) return go(current + 1);
-  asked = true;
+  if (steps[current].matches(".hidden")) shown.add(current);
+  else if (current < last) return go(current + 1);
   show();
 }
+
+// The quiz
+
+/** Gives each hidden number of the current step a box to type in. @param {boolean} isAsking */
+function showBoxes(isAsking) {
+  if (document.activeElement?.matches(".answer input")) working.focus();
+  for (const box of all(".answer input")) box.remove();
+  for (const answer of all(".answer.correct")) answer.classList.remove("correct");
+  verdict.textContent = "";
+  for (const answer of isAsking ? all(".answer[data-low]", steps[current]) : []) {
+    const box = document.createElement("input");
+    const ariaLabel = answer.closest(".result") ? "The result" : "A number of the chain rule";
+    answer.append(Object.assign(box, { placeholder: "?", autocomplete: "off", ariaLabel }));
+  }
+}
+
+/** @param {HTMLInputElement} box */
+function judge(box) {
+  const answer = /** @type {HTMLElement} */ (box.parentElement);
+  const [top, bottom = 1] = box.value.replace(/[−–]/g, "-").replace(/,/g, ".").split("/");
+  const typed = top.trim() ? Number(top) / Number(bottom) : NaN;
+  if (!(Number(answer.dataset.low) <= typed && typed <= Number(answer.dataset.high))) {
+    box.ariaInvalid = "true";
+    box.select();
+    verdict.textContent = isNaN(typed) ? "Type a number." : `Not ${box.value}. Try again, or Show.`;
+    return;
+  }
+  const boxes = all("input", steps[current]);
+  if (answer.closest(".result")) forward();
+  else (boxes[boxes.indexOf(box) + 1] ?? boxes[0]).focus();
+  box.remove();
+  answer.classList.add("correct");
+  verdict.textContent = `✓ ${box.value} is right.`;
+}
+
+// The picture
+
+const picture = () => pictures[Number(steps[current].dataset.picture)];
+
+/** @param {boolean[]} hidden */
+function showPicture(hidden) {
+  for (const other of pictures) other.classList.toggle("away", other !== picture());
+  for (const part of all("[data-lit]", picture())) {
+    part.classList.toggle("lit", numbers(part.dataset.lit).includes(current));
+  }
+  for (const part of all("[data-known]", picture())) {
+    const waitsFor = numbers(part.dataset.known);
+    part.classList.toggle("unknown", waitsFor.some((k) => k > current || hidden[k]));
+    part.classList.toggle("fresh", waitsFor.includes(current));
+  }
+}
+
+/** Brings the step into view, on a screen too small for the whole of the picture or a table. */
+function fit() {
+  for (const table of all("li:not(.later) .table")) {
+    table.classList.remove("stacked");
+    table.classList.toggle("stacked", table.scrollWidth > table.clientWidth);
+  }
+  steps[current].scrollIntoView({ block: "nearest" });
+  const overflows = frame.scrollWidth > frame.clientWidth || frame.scrollHeight > frame.clientHeight;
+  zoom.classList.toggle("needless", !overflows && zoom.ariaPressed === "false");
+
+  // The step's subject comes last, so it wins where not all that is lit can be seen.
+  const subject = all(`[data-subject~="${current}"]`, picture());
+  const parts = [...all(".lit:not(.edge)", picture()), ...subject];
+  if (parts.length === 0) frame.scrollTo(0, (frame.scrollHeight - frame.clientHeight) / 2);
+  for (const part of parts) {
+    const [box, view] = [part.getBoundingClientRect(), frame.getBoundingClientRect()];
+    /** @type {(start: number, end: number) => number} */
+    const nearest = (start, end) => Math.min(start - 20, Math.max(end + 20, 0));
+    frame.scrollBy(
+      nearest(box.left - view.left, box.right - view.left - frame.clientWidth),
+      nearest(box.top - view.top, box.bottom - view.top - frame.clientHeight),
+    );
+  }
+  hideCutText();
+}
+
+/** Half a number is another number: −0.3 would be read as 0.3. */
+function hideCutText() {
+  const { left } = frame.getBoundingClientRect();
+  const [texts, right] = [all(".node text", picture()), left + frame.clientWidth];
+  const boxes = texts.map((text) => text.getBoundingClientRect());
+  boxes.forEach((box, k) => texts[k].classList.toggle("cut", box.left < left || box.right > right));
+}
+
+/** The step that works out what was clicked, or else the first to use it. @param {Element} part */
+function stepOf(part) {
+  const marked = /** @type {HTMLElement | null} */ (part.closest("[data-known], [data-subject], .node"));
+  if (!marked) return undefined;
+  const known = marked.dataset.known ?? all("[data-known]", marked)[0]?.dataset.known;
+  return numbers(known).at(-1) ?? numbers(marked.dataset.subject ?? marked.dataset.lit)[0];
+}
+
+// The controls
 
 /** @type {Record<string, () => void>} */
 const keys = {
   ArrowRight: forward,
+  PageDown: forward,
   " ": forward,
+  Enter: forward,
   ArrowLeft: () => go(current - 1),
-  Home: () => go(0),
-  End: () => go(last),
+  PageUp: () => go(current - 1),
+  Home: () => jump(0),
+  End: () => jump(last),
   q: () => quiz.click(),
-  Q: () => quiz.click(),
+  z: () => zoom.click(),
 };
 
 document.addEventListener("keydown", (event) => {
-  const target = /** @type {Element} */ (event.target);
-  const pressesControl = event.key === " " && target.matches("button, #quiz");
-  if (!keys[event.key] || pressesControl || event.altKey || event.ctrlKey || event.metaKey) return;
+  if (event.altKey || event.ctrlKey || event.metaKey) return;
+  const key = event.key.length === 1 ? event.key.toLowerCase() : event.key;
+  const target = /** @type {HTMLInputElement} */ (event.target);
+  const isTyping = target.matches(".answer input") && target.value !== "";
+  if (isTyping && key === "Enter") return judge(target);
+  if (isTyping && !key.startsWith("Page")) return;
+  if ([" ", "Enter"].includes(key) && target.matches("button, #quiz")) return;
+  if (key.startsWith("Arrow") && target === frame) return;
+  if (/^[-−\d.,]$/.test(key) && !target.matches(".answer input")) all(".answer input")[0]?.focus();
+  if (!keys[key]) return;
   event.preventDefault();
-  keys[event.key]();
+  keys[key]();
 });
-back.onclick = keys.ArrowLeft;
+
+// A control keeps the focus, and so the space bar, only if it was reached by the keyboard.
+document.addEventListener("pointerup", () =>
+  setTimeout(() => document.activeElement?.matches(".answer input") || working.focus()),
+);
+back.onclick = () => current > 0 && go(current - 1);
 next.onclick = forward;
 slider.oninput = () => go(slider.valueAsNumber);
 quiz.onchange = () => {
-  asked = false;
+  shown = new Set(Array(current).keys());
   show();
 };
-for (const tab of tabs) tab.onclick = () => go(Number(tab.dataset.step));
-for (const answer of all(".answer")) {
-  answer.onclick = () => answer.closest(".hidden") && forward();
-}
+zoom.onclick = () => {
+  zoom.ariaPressed = String(frame.classList.toggle("whole"));
+  fit();
+};
+for (const tab of tabs) tab.onclick = () => jump(Number(tab.dataset.step));
+steps.forEach((step, k) => {
+  step.onclick = () => getSelection()?.type !== "Range" && jump(k); // not while copying a number
+});
+frame.onclick = (event) => jump(stepOf(/** @type {Element} */ (event.target)) ?? current);
+frame.onscroll = hideCutText;
+onresize = fit;
 
-slider.max = last;
-document.body.classList.add("stepping"); // without a script, the whole working is on show
-go(parseInt(location.hash.slice(1)) || 0); // step.html#20 opens at step 20
+const stepInAddress = () => Math.max(0, Math.min(last, parseInt(location.hash.slice(1)) || 0));
+onhashchange = () => go(stepInAddress());
+
+slider.max = String(last);
+document.body.className = "stepping"; // without a script, the whole working is on show
+current = stepInAddress();
+show();
+working.focus();

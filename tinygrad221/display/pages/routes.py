@@ -31,17 +31,17 @@ class Routes:
             step.lights += [("edge", *ends) for ends in pairwise(route)]
         return routes
 
-    def forward(self, step: Step, sources: Iterable[str], target: str) -> None:
+    def forward(self, step: Step, sources: Iterable[str], target: str, kind: str = "value") -> None:
         step.lights.append(("node", target))
         for source in sources:
             for route in self._light(step, source, target):
-                step.reveals += [("value", key) for key in route[1:]]
+                step.reveals += [(kind, key) for key in route[1:]]
 
     def backward(self, step: Step, source: str, readers: Iterable[str]) -> None:
         step.lights.append(("node", source))
         for reader in readers:
             for route in self._light(step, source, reader):
-                step.reveals += [("gradient", key) for key in route[:-1]]
+                step.reveals += [("gradient", key) for key in route]
                 step.reveals += [("slope", *ends) for ends in pairwise(route)]
 
 

@@ -23,6 +23,8 @@ def figures_of(working: Working, step: int) -> Figures:
     """The very numbers of the worked solution, so that the two agree on every digit."""
     plan, values, problem = working.plan, working.values(step), working.problem
     typed = working.summaries[step - 1].givens.keys() - (plan.updated if step > 1 else ())
+    if plan.model.unseen:  # the upstream gradient
+        typed |= {plan.derivatives[name].name for name in plan.results}
     values |= {name: Given(values[name]) for name in typed}
     gradients = {about: values[line.name] for about, line in plan.derivatives.items()}
     updated: dict[str, Number] = {name: values[name.new] for name in plan.updated}
@@ -35,7 +37,8 @@ def figures_of(working: Working, step: int) -> Figures:
 def only_given(figures: Figures) -> Figures:
     """Every result is not yet computed, so that nothing drawn from these can depend on one."""
     values = {name: x if isinstance(x, Given) else None for name, x in figures.values.items()}
-    return Figures(values, {}, shown=figures.shown, title=figures.title)
+    gradients = {name: x for name, x in figures.gradients.items() if isinstance(x, Given)}
+    return Figures(values, gradients, shown=figures.shown, title=figures.title)
 
 
 def after_update(figures: Figures) -> Figures:

@@ -3,7 +3,7 @@
 Everything is placed here, and Graphviz only draws it. Its own layout would reorder the neurons.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import accumulate, pairwise, product, starmap
 from typing import NamedTuple
 
@@ -12,7 +12,7 @@ from tinygrad221.display.pictures import lettering, style
 from tinygrad221.display.pictures.figures import Figures
 from tinygrad221.display.pictures.lettering import symbol
 from tinygrad221.display.pictures.rendering import Picture, Tag
-from tinygrad221.display.pictures.style import KINDS, Options, Row, Scale, soft
+from tinygrad221.display.pictures.style import KINDS, Options, Row, Scale, abridged, soft
 from tinygrad221.maths import Number
 from tinygrad221.textbook.names import Name
 
@@ -33,19 +33,14 @@ def network_picture(
     return _NetworkView(layers, figures, options, sample).picture
 
 
-def _abridged(count: int, most: int) -> list[int | None]:
-    """The positions to draw. None stands for those left out."""
-    return [*range(count)] if count <= most else [*range(most - 3), None, count - 1]
-
-
 class _NetworkView:
     def __init__(
         self, layers: Sequence[Sequence[Cell]], figures: Figures, options: Options, sample: int
     ) -> None:
         self.layers, self.figures, self.options, self.sample = layers, figures, options, sample
         self.widths = [len(layers[0][0].weights), *map(len, layers)]
-        self.rows = [_abridged(width, MOST_ROWS) for width in self.widths]
-        self.columns = _abridged(len(self.widths), MOST_COLUMNS)
+        self.rows = [abridged(width, MOST_ROWS) for width in self.widths]
+        self.columns = abridged(len(self.widths), MOST_COLUMNS)
         self.links = [(a, b) for a, b in pairwise(self.columns) if a is not None and b is not None]
         self.labelled = all(self.widths[a] * self.widths[b] <= MOST_LABELS for a, b in self.links)
         self.cells = [
@@ -101,10 +96,10 @@ class _NetworkView:
         room, share = max(self.diameter, self.label_along), self._share(after)
         left = room if before else _LETTER * max(map(self._input_length, self.rows[0])) + 26
         clear = [
-            (left + self.label_along + 48) / share,
-            (room + self.label_along + 48) / (1 - share),
+            (left + self.label_along + 16) / share,
+            (room + self.label_along + 16) / (1 - share),
         ]
-        return max(max(clear) / 2, rise * (1.4 if self.options.direction == "LR" else 0.5))
+        return max(max(clear) / 2, rise * (1.1 if self.options.direction == "LR" else 0.5))
 
     def _share(self, column: int) -> float:
         """How far along its edge a label sits.
@@ -120,7 +115,8 @@ class _NetworkView:
         return self._equation(name) if name in self.figures.values else symbol(name)
 
     def _input_length(self, row: int | None) -> int:
-        return lettering.length(self._input(row or 0))
+        gradient = self._gradient_row(self._own(f"x{(row or 0) + 1}"))
+        return max(map(lettering.length, [self._input(row or 0), *(x.markup for x in gradient)]))
 
     def _number(self, number: Number | None) -> str:
         return lettering.numeral(number, self.options.digits)
@@ -131,15 +127,18 @@ class _NetworkView:
     def _equation(self, name: str) -> str:
         return f"{symbol(self.figures.shown(name))} = {self._value(name)}"
 
-    def _parameter_rows(self, name: str) -> list[Row]:
-        rows = [Row(self._equation(name))]
+    def _gradient_row(self, name: str) -> Iterator[Row]:
         if name in self.figures.gradients:
             gradient = self.figures.gradients[name]
             fill = self.scale.fill(gradient)
-            rows.append(Row(f"grad {self._number(gradient)}", fill, ("gradient", name), size=12))
+            yield Row(f"grad {self._number(gradient)}", fill, [("gradient", name)], size=12)
+
+    def _parameter_rows(self, name: str) -> list[Row]:
+        rows = [Row(self._equation(name), tags=[("value", name)])]
+        rows += self._gradient_row(name)
         if self.options.for_page and name in self.figures.updated:
             new = self._number(self.figures.updated[name])
-            rows.append(Row(f"new {new}", tag=("new", name), size=12))
+            rows.append(Row(f"new {new}", tags=[("new", name)], size=12))
         return rows
 
     def _neuron_rows(self, cell: Cell) -> list[Row]:
@@ -153,11 +152,11 @@ class _NetworkView:
 
         if z in figures.values:
             letter = "y_hat" if unit.is_output else "a"
-            rows.append(Row(f"{short(unit.z, 'z')} = {self._value(z)}", tag=("value", z)))
-            rows.append(Row(f"{short(unit.a, letter)} = {self._value(a)}", tag=("value", a)))
+            rows.append(Row(f"{short(unit.z, 'z')} = {self._value(z)}", tags=[("value", z)]))
+            rows.append(Row(f"{short(unit.a, letter)} = {self._value(a)}", tags=[("value", a)]))
         if (delta := figures.gradients.get(z)) is not None:
             markup = f"{short(unit.delta, 'delta')} = {self._number(delta)}"
-            rows.append(Row(markup, self.scale.fill(delta), ("gradient", z)))
+            rows.append(Row(markup, self.scale.fill(delta), [("gradient", z)]))
         return rows
 
     def _point(self, column: int, row: int | None) -> Point:
@@ -181,11 +180,17 @@ class _NetworkView:
         for along, column in zip(self.alongs, self.columns, strict=True):
             if column is None:
                 left_out = len(self.widths) - len(self.columns) + 1
-                self._place("layers", Point(along, 0), f"<{soft(f'… {left_out:,} layers …', 13)}>")
+                rows = [Row(f"… {left_out:,} layers …", colour=style.SOFT)]
+                label = style.card(self.picture, rows, border="0", bgcolor=style.PAPER)
+                others = (k for k in range(len(self.widths)) if k not in self.columns)
+                tags = (tag for k in others for tag in self._tags(k, range(self.widths[k])))
+                self._place("layers", Point(along, 0), label, *tags)
                 continue
             what = self.layers[column - 1][0].activation if column else "inputs"
             count = f"{self.widths[column]:,} " * (None in self.rows[column])
-            self._place(f"c{column}", Point(along, top), f"<{soft(count + what, 13)}>")
+            self._place(
+                f"c{column}", Point(along, top), f"<{soft(count + lettering.text(what), 13)}>"
+            )
             for row in self.rows[column]:
                 self._node(column, row)
         for before, after in self.links:
@@ -195,23 +200,36 @@ class _NetworkView:
         if self._own("L") in self.figures.values:
             self._loss()
 
+    def _tags(self, column: int, rows: Iterable[int]) -> Iterator[Tag]:
+        """For a page. A neuron is lit with each of its parameters, which may have no label."""
+        for row in rows if self.options.for_page else ():
+            if column == 0:
+                yield "node", self._own(f"x{row + 1}")
+                continue
+            cell = self.layers[column - 1][row]
+            yield from (("node", self._own(name)) for name in (cell.unit.z, cell.unit.a))
+            yield from (("node", name) for name in (*cell.weights, cell.offset) if name)
+
     def _node(self, column: int, row: int | None) -> None:
         id, at = f"c{column}r{row}", self._point(column, row)
         if row is None:
             left_out = self.widths[column] - len(self.rows[column]) + 1
             rows = [Row("⋮" if self.options.direction == "LR" else "…"), Row(f"{left_out:,} more")]
-            self._place(id, at, style.card(self.picture, rows, border="0", bgcolor=style.PAPER))
+            label = style.card(self.picture, rows, border="0", bgcolor=style.PAPER)
+            others = (k for k in range(self.widths[column]) if k not in self.rows[column])
+            self._place(id, at, label, *self._tags(column, others))
         elif column == 0:
-            rows = [Row(self._input(row))]
-            label = style.card(self.picture, rows, cellpadding="8", **KINDS["input"])
-            self._place(id, at, label, ("node", self._own(f"x{row + 1}")))
+            rows = [Row(self._input(row)), *self._gradient_row(self._own(f"x{row + 1}"))]
+            padding = "8" if len(rows) == 1 else "3"
+            label = style.card(self.picture, rows, cellpadding=padding, **KINDS["input"])
+            self._place(id, at, label, *self._tags(column, [row]))
         else:
             cell = self.layers[column - 1][row]
             self._place(
                 id,
                 at,
                 style.card(self.picture, self._neuron_rows(cell), border="0", cellpadding="1"),
-                *(("node", self._own(name)) for name in (cell.unit.z, cell.unit.a)),
+                *self._tags(column, [row]),
                 **{"shape": "circle", "fixedsize": "true", "width": f"{self.diameter / 72:.2f}"},
                 **{"style": "filled", "fillcolor": style.PAPER, "color": style.INK},
             )
@@ -225,19 +243,21 @@ class _NetworkView:
         self._place(id, at, label, ("node", name), comment=name)
 
     def _line(self, start: str, end: str, name: str, cell: Cell, *sources: str) -> None:
-        tags = [("edge", source, self._own(cell.unit.z)) for source in (name, *sources)]
+        tags: list[Tag] = [("edge", source, self._own(cell.unit.z)) for source in (name, *sources)]
         number = self.lines.get(name)
         look = {} if number is None else self.line_scale.stroke(number)
         if self.labelled:  # the label has the sign
             look["style"] = "solid"
         else:
             look["arrowhead"] = "none"
+            tags.append(("node", name))
         self.picture.edge(start, end, **look, **self.picture.tag(*tags, ("gradient", name)))
 
     def _weight(self, column: int, source: int, target: int) -> None:
         cell = self.layers[column - 1][target]
         start, end, name = f"c{column - 1}r{source}", f"c{column}r{target}", cell.weights[source]
-        self._line(start, end, name, cell, self._own(cell.sources[source]))
+        before = [self.layers[column - 2][source].unit.z] if column > 1 else []  # from δ to δ
+        self._line(start, end, name, cell, *map(self._own, [cell.sources[source], *before]))
         if self.labelled:
             share = self._share(column)
             ends = zip(self._point(column - 1, source), self._point(column, target), strict=True)
@@ -246,12 +266,19 @@ class _NetworkView:
     def _loss(self) -> None:
         last, loss = len(self.layers), self._own("L")
         targets = [self._own(name) for name in numbered("y", self.widths[-1])]
-        rows = [Row("<b>loss</b>"), Row(self._equation(loss), tag=("value", loss))]
-        if self.sample:
-            rows.append(Row(self._equation("L"), tag=("value", "L")))
-        at = Point(self._point(last, 0).along + self.diameter + 36, 0)
+        names = [
+            x
+            for x in dict.fromkeys([loss] * bool(self.sample) + ["penalty", "L"])
+            if x in self.figures.values
+        ]
+        rows = [Row("<b>loss</b>"), *(Row(self._equation(x), tags=[("value", x)]) for x in names)]
+        width = _LETTER * max(lettering.length(row.markup) for row in rows)
+        aside = (
+            max(width, 90) / 2 + 38 if self.options.direction == "LR" else self.diameter / 2 + 24
+        )
+        at = Point(self._point(last, 0).along + self.diameter / 2 + aside, 0)
         label = style.card(self.picture, rows, cellspacing="4", **KINDS["result"])
-        self._place("loss", at, label, ("node", loss), ("node", "L"))
+        self._place("loss", at, label, *(("node", name) for name in names))
         for row in self.rows[last]:
             if row is not None:
                 tag = "edge", self._own(self.layers[-1][row].unit.a), loss
@@ -260,7 +287,7 @@ class _NetworkView:
             kept = [targets[row] for row in self.rows[last] if row is not None]
             rows = [Row(self._equation(name)) for name in kept]
             label = style.card(self.picture, rows, cellpadding="6", **KINDS["input"])
-            aside = 76 + 14 * len(kept) if self.options.direction == "LR" else 160
+            aside = 64 + 12 * len(names) + 14 * len(kept) if self.options.direction == "LR" else 160
             self._place(
                 "targets", at._replace(across=aside), label, *(("node", name) for name in kept)
             )

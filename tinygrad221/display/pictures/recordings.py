@@ -147,6 +147,13 @@ class ProblemRecording(Recording):
         for line in plan.model.forward:
             if line.whole and line.whole.operation in _ONE_NODE:
                 self._as_one_node(named[line.name], line.whole.operation, line)
+            elif line.role == "penalty":
+                self._as_one_node(named[line.name], "L2 penalty", line)
+        for node in graph.inner_nodes(*named.values()):  # the 0 of max(0, z) is recorded as a leaf
+            if any(map(_is_constant, graph.inputs(node))):
+                operands = [x.data if _is_constant(x) else x for x in graph.operands(node)]
+                pairs = zip(operands, graph.operand_slopes(node), strict=True)
+                link(node, operands, [s if isinstance(x, Value) else None for x, s in pairs])
         super().__init__([named[name] for name in plan.results])
 
     @cached_property
@@ -208,6 +215,10 @@ def _slopes(formula: Expression, values: Mapping[str, Decimal]) -> dict[str, Dec
 
     send(formula, Decimal(1))
     return found
+
+
+def _is_constant(operand: Value | Number) -> bool:
+    return isinstance(operand, Value) and not operand.label and not graph.operands(operand)
 
 
 def _is_unreached(node: Value) -> bool:

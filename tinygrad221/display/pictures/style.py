@@ -1,9 +1,9 @@
 """How things look. Shape and shade say what a node is; colour is kept for gradients."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from textwrap import wrap
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 from tinygrad221.display.pictures.lettering import HUGE, printable, size_of, text
 from tinygrad221.display.pictures.rendering import Picture, Tag
@@ -25,6 +25,7 @@ KINDS = {
     "folded": {"bgcolor": PANEL, "color": FAINT, "border": "4"},
     "not finite": {"style": "rounded", "bgcolor": "#fff0f0", "color": ALARM, "border": "4"},
 }
+ON_EDGE = {"style": "rounded", "bgcolor": PAPER, "color": FAINT}
 
 
 @dataclass(frozen=True)
@@ -43,9 +44,12 @@ class Row(NamedTuple):
 
     markup: str
     fill: str = ""
-    tag: Tag = ()
+    tags: Sequence[Tag] = ()
     size: int = 13
     colour: str = INK
+
+
+Grid: TypeAlias = Sequence[Sequence[Row]]
 
 
 class Scale:
@@ -82,8 +86,9 @@ class Scale:
 def canvas(options: Options) -> Picture:
     """On its own white ground, so that a dark theme cannot swallow the ink."""
     font = {"fontname": FONT, "fontcolor": INK, "fontsize": "13"}
+    pad = "0.06" if options.for_page else "0.2"
     picture = Picture(
-        graph_attr={**font, "bgcolor": PAPER, "pad": "0.2", "margin": "0"},
+        graph_attr={**font, "bgcolor": PAPER, "pad": pad, "margin": "0"},
         node_attr={**font, "shape": "plain"},
         edge_attr={**font, "fontsize": "12", "color": LINE, "arrowsize": "0.65"},
     )
@@ -105,17 +110,38 @@ def _table(rows: Iterable[str], **attributes: str) -> str:
     return _element("table", "".join(f"<tr>{row}</tr>" for row in rows), **spacing | attributes)
 
 
+def _cell(picture: Picture, row: Row, **look: str) -> str:
+    found = picture.tag(*row.tags)
+    link = {"href": "#"} if found else {}  # Graphviz keeps the id of a cell only with a link
+    # Spaces give room at the sides alone, where cellpadding would add height too.
+    line = f'<font point-size="{row.size}" color="{row.colour}">&#160;{row.markup}&#160;</font>'
+    return _element("td", line, bgcolor=row.fill, **look, **found, **link)
+
+
 def card(picture: Picture, rows: Sequence[Row], **look: str) -> str:
     """A label of one column."""
-    cells = []
-    for markup, fill, tag, size, colour in rows:
-        found = picture.tag(tag) if tag else {}
-        link = {"href": "#"} if found else {}  # Graphviz keeps the id of a cell only with a link
-        shape = "rounded" if fill else ""
-        # Spaces give room at the sides alone, where cellpadding would add height too.
-        line = f'<font point-size="{size}" color="{colour}">&#160;{markup}&#160;</font>'
-        cells.append(_element("td", line, bgcolor=fill, style=shape, **found, **link))
+    cells = (_cell(picture, row, style="rounded" if row.fill else "") for row in rows)
     return f"<{_table(cells, **look)}>"
+
+
+def grid_card(picture: Picture, title: str, grids: Mapping[str, Grid], **look: str) -> str:
+    """A label with a title, and grids under their headings: columns abreast, matrices stacked."""
+    parts = []
+    for heading, grid in grids.items():
+        cells = ("".join(_cell(picture, x, border="1", color=FAINT) for x in row) for row in grid)
+        grid_cell = f"<td>{_table(cells, border='0')}</td>"
+        parts.append([f"<td>{soft(heading, 12)}</td>"] * (len(grids) > 1) + [grid_cell])
+    if all(len(grid[0]) == 1 for grid in grids.values()):
+        body = _table(map("".join, zip(*parts, strict=True)), border="0", cellpadding="1")
+    else:
+        body = _table(map("".join, parts), border="0")
+    rows = (_cell(picture, Row(title)), f"<td>{body}</td>")
+    return f"<{_table(rows, cellspacing='3', cellpadding='1', **look)}>"
+
+
+def abridged(count: int, most: int) -> list[int | None]:
+    """The positions to draw. None stands for those left out."""
+    return [*range(count)] if count <= most else [*range(most - 3), None, count - 1]
 
 
 class Sample(NamedTuple):

@@ -1,6 +1,7 @@
 """From each thing that can be drawn to its picture."""
 
 from tinygrad221.display.pictures import folding
+from tinygrad221.display.pictures.array_view import array_picture, has_arrays
 from tinygrad221.display.pictures.figures import Figures, figures_of, only_given
 from tinygrad221.display.pictures.folding import Fold
 from tinygrad221.display.pictures.graph_view import graph_picture
@@ -22,7 +23,10 @@ def graph_of_value(root: Value, fold: Fold, options: Options) -> Picture:
 def graph_of_problem(
     working: Working, step: int, expanded: bool, fold: Fold, options: Options
 ) -> Picture:
-    recording = ProblemRecording(working.plan, figures_of(working, step), expanded)
+    plan, figures = working.plan, figures_of(working, step)
+    if has_arrays(plan) and fold in ("auto", "none") and not expanded:
+        return array_picture(plan, only_given(figures) if options.blank else figures, options)
+    recording = ProblemRecording(plan, figures, expanded)
     return graph_picture(recording, folding.fold(recording, fold), options)
 
 

@@ -97,7 +97,7 @@ function showPicture(place, known) {
     part.classList.toggle("lit", part.dataset.lit.split(" ").includes(String(current)));
   }
   for (const part of all("#pictures [data-known]")) {
-    part.classList.toggle("unknown", !known[Number(part.dataset.known)]);
+    part.classList.toggle("unknown", String(part.dataset.known).split(" ").some((k) => !known[Number(k)]));
   }
 }
 
