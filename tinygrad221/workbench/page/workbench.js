@@ -96,7 +96,10 @@ function askNow(name, details) {
 }
 
 /** @param {unknown} error */
-const complain = (error) => showErrors(messages(error));
+function complain(error) {
+  showErrors(messages(error));
+  document.body.ariaBusy = null;
+}
 
 // The question
 
