@@ -105,13 +105,18 @@ def test_nothing_is_given_away_until_it_is_asked_for(page):
     everything = ["0.527472", "0.555824", "0.098646", "0.728921"]
     assert not any(number in seen(page, "body") for number in everything)
     line(page, "y_hat").get_by_role("button").click()
-    for part in ("#lines", "#pictures"):
+    for part in ("#lines", "#frame"):
         assert [number for number in everything if number in seen(page, part)] == ["0.555824"]
     page.click("#all")
-    for part in ("#lines", "#pictures"):
+    for part in ("#lines", "#frame"):
         assert all(number in seen(page, part) for number in everything)
     page.click("#all")
     assert not any(number in seen(page, "body") for number in everything)
+
+
+def test_a_click_on_the_picture_goes_to_its_line(page):
+    page.locator("#frame svg:not(.away) .node", has_text="loss").click()
+    expect(box(page, "L")).to_be_focused()
 
 
 def test_the_picture_and_the_working_follow_an_edit(page):
@@ -120,7 +125,7 @@ def test_the_picture_and_the_working_follow_an_edit(page):
     field(page, "inputs", 1).press_sequentially("0.2", delay=60)
     settle(page)
     expect(field(page, "inputs", 1)).to_be_focused()
-    for part in ("#lines", "#pictures"):
+    for part in ("#lines", "#frame"):
         assert "0.554158" in seen(page, part)
         assert "0.555824" not in seen(page, part)
     assert linked(page.url)["inputs"] == [0.6, 0.2]
@@ -219,7 +224,7 @@ def test_a_links_text_stays_text(page):
     page.click("#check")
     expect(page.locator("#report")).to_contain_text(text)
     expect(page.locator("h1")).to_have_text(text)
-    for part in ("#form", "#lines", "#pictures"):
+    for part in ("#form", "#lines", "#frame"):
         assert text in seen(page, part)
     follow(page, f"formula = '</textarea>{text}'\n'{text}' = 1\n[at]\n'{text}' = '{text}'")
     expect(page.locator("#trouble")).to_contain_text(text)
@@ -297,7 +302,7 @@ def test_by_keyboard_alone(page):
     expect(line(page, "z_h2").locator(".step")).to_be_visible()
     page.keyboard.press("ArrowDown")
     expect(box(page, "a_h2")).to_be_focused()
-    assert page.locator("#pictures .lit").count() > 0
+    assert page.locator("#frame .lit").count() > 0
 
 
 @pytest.mark.parametrize("size", [(360, 700), (844, 390), (1024, 768), (1920, 1080)])

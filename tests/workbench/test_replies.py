@@ -1,4 +1,5 @@
 import json
+import random
 import re
 import tomllib
 from html.parser import HTMLParser
@@ -148,6 +149,16 @@ def test_a_shape_gives_a_network_to_overwrite():
     problem = Problem(**tomllib.loads(ask("shape", shape="3-4-2")))
     assert (problem.network.shape, problem.ask) == ([3, 4, 2], ())
     assert "a shape such as" in refusal("shape", shape="three")
+
+
+@pytest.mark.parametrize("name", ["mazur", "baydin", "upstream", "rmsprop"])
+def test_a_fresh_exercise_is_the_same_problem_with_other_numbers(name):
+    random.seed(1)
+    old, new = solve(name), ask("fresh", problem=ask("fresh", problem=example_text(name)))
+    fresh = solve(Problem(**tomllib.loads(new)))
+    assert fresh.steps[0].keys() == old.steps[0].keys()
+    assert fresh.steps[0] != old.steps[0]
+    assert tomllib.loads(new)["title"].count("exercise") == 1
 
 
 @pytest.mark.parametrize("name", example_names())

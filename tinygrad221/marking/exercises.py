@@ -26,7 +26,8 @@ _DRAWS, _EFFORT = 400, 4_000  # for a sheet: draws, and the work of those whose 
 _FEW = 8  # draws, at the least
 _LARGEST_Z = 2  # saturation hides everything
 _MARGIN = 4  # units of the last digit that a mistake should move: well past rounding
-_CREDIT = re.compile(r"\s*\(numbers: [^()]*\)$")  # of a built-in example, and no longer true
+# Whence the old numbers came, which is no longer true.
+_CREDIT = re.compile(r"\s*\((numbers: [^()]*|exercise \d+-\d+)\)$|^Exercise \d+-\d+$")
 
 
 class _Flaws(NamedTuple):
@@ -50,7 +51,7 @@ class Setter:
         digits: int | None = None,
         activation: str = "sigmoid",
         loss: str = "half-squared",
-        like: PathLike | None = None,
+        like: PathLike | fresh.Keys | None = None,
         ask: Sequence[str] = (),
         count: int = 1,
     ) -> None:
@@ -61,12 +62,13 @@ class Setter:
             keys = self._draw(random.Random(0))
             problem = Problem(**keys)
         else:
-            problem, keys = Problem.load(like), read_keys(like)
+            keys = like if isinstance(like, dict) else read_keys(like)
+            problem = Problem(**keys) if isinstance(like, dict) else Problem.load(like)
             self._draw = fresh.like(keys, variety=4 * max(count, 50))
         work = problem.work * problem.steps
         if work > MAX_WORK:
             raise InputError(
-                f"{like} has {work:,} parameters × samples × steps, "
+                f"The problem has {work:,} parameters × samples × steps, "
                 f"past the limit of {MAX_WORK} to work by hand."
             )
         self.digits = (problem.decimals or 4) if digits is None else digits

@@ -2,11 +2,11 @@
 
 import json
 import random
-import tomllib
 from collections.abc import Callable
 from typing import Any
 
 from tinygrad221.errors import InputError, MissingDependencyError
+from tinygrad221.marking import fresh
 from tinygrad221.marking.exercises import make_exercise
 from tinygrad221.solving.solutions import solve
 from tinygrad221.text import files
@@ -35,15 +35,8 @@ def _edit(problem: str, edits: dict[str, str]) -> dict[str, str]:
 
 
 def _from_shape(shape: str) -> str:
-    keys = tomllib.loads(toml := make_exercise(1, shape=shape).toml)
-    blanks = {json.dumps([key]): "" for key in ("ask", "decimals") if key in keys}
-    return editing.edited(toml, {'["title"]': f"A {shape.strip()} network", **blanks})
-
-
-def _fresh(problem: str) -> str:
-    network = _read(problem).network
-    assert network
-    return make_exercise(random.randrange(10_000), shape="-".join(map(str, network.shape))).toml
+    draw = fresh.of_shape(shape, "sigmoid", "half-squared")
+    return fresh.as_toml({"title": f"A {shape.strip()} network", **draw(random.Random())})
 
 
 _REQUESTS: dict[str, Callable[..., object]] = {
@@ -55,7 +48,7 @@ _REQUESTS: dict[str, Callable[..., object]] = {
     "shape": _from_shape,
     "formula": lambda formula: editing.edited("", {'["formula"]': formula}),
     "file": lambda name, content: files.decode(bytes(content), name),
-    "fresh": _fresh,
+    "fresh": lambda problem: make_exercise(random.randrange(10_000), like=_keys(problem)).toml,
 }
 
 

@@ -2,6 +2,7 @@
 
 import importlib.metadata
 import io
+import re
 import shutil
 import subprocess
 import tarfile
@@ -13,6 +14,7 @@ from html import escape
 from pathlib import Path
 from string import Template
 
+from tinygrad221.display.pages.assembly import assemble
 from tinygrad221.errors import InputError, MissingDependencyError
 from tinygrad221.text import files
 from tinygrad221.textbook.problems import example_names, example_text
@@ -36,7 +38,9 @@ def page_files() -> dict[str, bytes]:
     page = _files_in("page") | {"page.css": (_HERE.parent / "display/pages/page.css").read_bytes()}
     titles = {name: tomllib.loads(example_text(name))["title"] for name in example_names()}
     examples = (element("option", escape(title), value=name) for name, title in titles.items())
-    html = Template(page["index.html"].decode()).substitute(examples="".join(examples))
+    [figure] = re.findall("(?s)<figure>.*</figure>", assemble("", [], []))  # with its key
+    template = Template(page["index.html"].decode())
+    html = template.substitute(examples="".join(examples), figure=figure)
     return page | {"index.html": html.encode()}
 
 

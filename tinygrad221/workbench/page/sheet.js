@@ -1,6 +1,7 @@
 // Shows and hides the lines, the marks and the picture's numbers, all of which Python wrote.
 
 import { all, byId, morph } from "./dom.js";
+import { fitPicture, fitTables, hideCutText, showPicture, stepOf } from "./picture.js";
 
 /** @import { Work } from "./keeping.js" */
 /**
@@ -16,7 +17,7 @@ import { all, byId, morph } from "./dom.js";
 export const UNMARKED = { verdicts: {}, errors: {}, score: "", report: "", about: "" };
 export const NO_SHEET = { title: "", task: "", step: 1, steps: 1, pictures: "", lines: "" };
 const NAME = document.title;
-const report = byId("report");
+const [report, frame, zoom] = ["report", "frame", "zoom"].map(byId);
 const items = () => all("#lines > li");
 export const boxes = () => all("#lines input");
 /** For the arrow keys: each line's box, or its button if the working has taken the box's place. */
@@ -24,7 +25,7 @@ export const stops = () =>
   all(".line").map((line) => line.querySelector(line.matches(".shown:not(.answered)") ? "button" : "input"));
 
 let marks = UNMARKED;
-let current = 0; // the line that the picture lights
+let current = -1; // the line that the picture lights
 
 /** @param {typeof NO_SHEET} sheet */
 export function setSheet(sheet) {
@@ -33,7 +34,7 @@ export function setSheet(sheet) {
   byId("steps").hidden = sheet.steps === 1;
   byId("step").max = byId("last").textContent = sheet.steps;
   byId("step").value = sheet.step;
-  byId("pictures").innerHTML = sheet.pictures;
+  frame.innerHTML = sheet.pictures;
   morph(byId("lines"), sheet.lines);
   setMarks(UNMARKED);
 }
@@ -63,7 +64,8 @@ export function show(work) {
   (about?.closest(".ask") ?? byId("opening")).after(report);
   report.hidden = !marks.report;
   byId("status").textContent = marks.score;
-  showPicture(Number(lines[current]?.dataset.picture ?? 0), known);
+  showPicture(frame, Number(lines[current]?.dataset.picture ?? 0), current, (k) => known[k]);
+  requestAnimationFrame(fit);
 }
 
 /**
@@ -90,16 +92,22 @@ function showLine(item, box, work) {
   return isShown || verdict === "right" || verdict === "rounding";
 }
 
-/** @param {number} place @param {boolean[]} known for each line */
-function showPicture(place, known) {
-  all("#pictures > svg").forEach((picture, k) => picture.classList.toggle("away", k !== place));
-  for (const part of all("#pictures [data-lit]")) {
-    part.classList.toggle("lit", part.dataset.lit.split(" ").includes(String(current)));
-  }
-  for (const part of all("#pictures [data-known]")) {
-    part.classList.toggle("unknown", String(part.dataset.known).split(" ").some((k) => !known[Number(k)]));
-  }
+function fit() {
+  fitPicture(frame, zoom, current);
+  fitTables(all("#lines .table"));
 }
+
+new ResizeObserver(fit).observe(frame);
+byId("lines").addEventListener("toggle", fit, true);
+frame.onscroll = () => hideCutText(frame);
+zoom.onclick = () => {
+  zoom.ariaPressed = String(frame.classList.toggle("whole"));
+  fit();
+};
+frame.onclick = (/** @type {any} */ { target }) => {
+  const line = items()[stepOf(target) ?? -1];
+  stops().find((stop) => line?.contains(stop))?.focus();
+};
 
 /** Go to the first mistake among some boxes, and its explanation. @param {any[]} among */
 export function goToFault(among) {

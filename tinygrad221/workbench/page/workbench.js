@@ -66,7 +66,7 @@ async function catchUp(isLatest) {
   // What belongs to another problem than the one now typed is dimmed, and cannot be used.
   const isStale = (/** @type {string} */ name) => JSON.parse(showing[name] ?? "{}").problem !== work.problem;
   byId("form").inert = isStale("edit");
-  byId("lines").inert = byId("pictures").inert = isStale("sheet");
+  byId("lines").inert = byId("frame").inert = isStale("sheet");
   document.body.ariaBusy = null;
 }
 
