@@ -112,6 +112,7 @@ def test_a_formula_gets_a_box_for_each_variable_in_its_own_order():
     after = edit(problem, (["at", "b"], "2"))
     assert variables(after["form"]) == ["w", "X", "b"]
     assert tomllib.loads(after["problem"])["at"] == {"b": 2}
+    assert variables(edit(problem, (["at", "b"], "p"))["form"]) == ["w", "X", "b"]  # as in pi
 
 
 def test_an_array_is_typed_whole_and_goes_when_it_is_emptied():

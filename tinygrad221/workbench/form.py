@@ -106,7 +106,8 @@ def _without_value(keys: Table) -> list[str]:
     try:
         Problem(**keys)
     except InputError as error:
-        return re.findall(rf"({NAME}) has no value", str(error))
+        in_formula = " ".join(x for x in error.args if x.startswith("formula"))
+        return re.findall(rf"({NAME}) has no value", in_formula)
     return []
 
 

@@ -37,7 +37,10 @@ _ARCHIVE = "tinygrad221.zip"
 def page_files() -> dict[str, bytes]:
     page = _files_in("page") | {"page.css": (_HERE.parent / "display/pages/page.css").read_bytes()}
     titles = {name: tomllib.loads(example_text(name))["title"] for name in example_names()}
-    examples = (element("option", escape(title), value=name) for name, title in titles.items())
+    examples = (
+        element("option", escape(title), value=name, selected=name == "two-two-one")
+        for name, title in titles.items()
+    )
     [figure] = re.findall("(?s)<figure>.*</figure>", assemble("", [], []))  # with its key
     template = Template(page["index.html"].decode())
     html = template.substitute(examples="".join(examples), figure=figure)
