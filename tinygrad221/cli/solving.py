@@ -10,6 +10,8 @@ import tinygrad221
 from tinygrad221.cli import options
 from tinygrad221.cli.options import Changes, Digits, Output, ProblemName, assignments, deliver, load
 from tinygrad221.errors import InputError
+from tinygrad221.solving.symbols import Derivatives
+from tinygrad221.textbook.formulas.parser import variables_of
 from tinygrad221.textbook.problems import Problem, example_names, example_text
 
 Format: TypeAlias = Annotated[
@@ -23,6 +25,12 @@ PrintFormat: TypeAlias = Annotated[
 Carry: TypeAlias = Annotated[
     int | None, Parameter(help="Round each line to so many decimals before the next uses it.")
 ]
+Exact: TypeAlias = Annotated[
+    bool, Parameter(negative=(), help="Give fractions where the working is rational.")
+]
+Notation: TypeAlias = Annotated[
+    Literal["scalar", "matrix"] | None, Parameter(help="Number by number, or on whole matrices.")
+]
 
 
 def solve(
@@ -32,6 +40,8 @@ def solve(
     changes: Changes = (),
     digits: Digits = 6,
     carry: Carry = None,
+    exact: Exact = False,
+    notation: Notation = None,
     step: Annotated[int | None, Parameter(help="The step to show in full.")] = None,
     format: Format = None,
     output: Output = None,
@@ -40,7 +50,14 @@ def solve(
 
     Example: `tinygrad221 solve two-two-one --set x2=0.2 --carry 4`
     """
-    solution = tinygrad221.solve(load(problem, changes), digits=digits, carry=carry, step=step)
+    solution = tinygrad221.solve(
+        load(problem, changes),
+        digits=digits,
+        carry=carry,
+        step=step,
+        exact=exact,
+        notation=notation,
+    )
     deliver(solution, format, output)
     return int(not solution.ok)
 
@@ -51,18 +68,25 @@ def grad(
     *at: Annotated[str, Parameter(help="The value of each variable, as in x=2.")],
     digits: Digits = 6,
     carry: Carry = None,
+    exact: Exact = False,
+    notation: Notation = None,
     format: Format = None,
     output: Output = None,
 ) -> int:
-    """A formula's value and its reverse-mode trace.
+    """A formula's value and its reverse-mode trace; with no values, its derivatives as formulas.
 
     Example: `tinygrad221 grad "ln(x1) + x1*x2" x1=2 x2=5`
     """
     if formula.lower().endswith(".toml") or (formula in example_names() and not at):
         problem = load(formula, at)
+    elif not at and variables_of(formula):
+        deliver(Derivatives(formula), format, output)
+        return 0
     else:
         problem = Problem(title=formula.strip(), formula=formula.strip(), at=assignments(at))
-    solution = tinygrad221.solve(problem, digits=digits, carry=carry)
+    solution = tinygrad221.solve(
+        problem, digits=digits, carry=carry, exact=exact, notation=notation
+    )
     deliver(solution, format, output)
     return int(not solution.ok)
 

@@ -95,8 +95,24 @@ class Equation:
 
 
 @dataclass(frozen=True)
+class ArrayEquation:
+    """The same for a whole vector or matrix."""
+
+    name: str
+    in_symbols: Sequence[Expression]
+    in_numbers: Sequence[Expression]  # whose names are numerals. The last is the result
+    shown: Leaf
+    lines: Sequence[str]  # the single numbers that it works out
+
+    def stages(self, style: Style, symbol: Callable[[str], str]) -> list[str]:
+        write = Printer(style, lambda name: symbol(self.shown(name)))
+        numbers = map(Printer(style, str, numbers=True), self.in_numbers)
+        return [write(Ref(self.name)), *dict.fromkeys([*map(write, self.in_symbols), *numbers])]
+
+
+@dataclass(frozen=True)
 class Equations:
-    rows: Sequence[Equation]
+    rows: Sequence[Equation | ArrayEquation]
 
 
 Block: TypeAlias = Heading | Paragraph | Bullets | Table | Equations

@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterator, Sequence
 
-from tinygrad221.documents.blocks import Equation
+from tinygrad221.documents.blocks import ArrayEquation, Equation
 from tinygrad221.documents.scripts import GREEK, script, with_places
 from tinygrad221.textbook.formulas.printing import FLAT_LATEX, LATEX, PLAIN
 from tinygrad221.textbook.names import Name
@@ -25,6 +25,7 @@ _TEXT_SIGNS = {
     **{"[": "{[}", "]": "{]}", "-": "-{}", "`": r"\textasciigrave{}", "*": "{*}"},
     **{"<": "<{}", ">": ">{}", ",": ",{}"},  # two of these would join into a quotation mark
 }
+_MATRIX = re.compile(r"\\begin\{bmatrix\} (.*?) \\end\{bmatrix\}")
 _IN_LATIN_FONTS = re.compile(r"[ -~¡-ĥĨ-ķĹ-ľŁ-ňŊ-ťŨ-ž–—‘’“”„…€]")
 
 
@@ -95,17 +96,19 @@ def symbol(name: str, stacked: bool = True) -> str:
     return re.sub(r"(?<![A-Za-z0-9\\])_", "_ ", latex)
 
 
-def aligned_rows(equation: Equation) -> Iterator[str]:
+def aligned_rows(equation: Equation | ArrayEquation) -> Iterator[str]:
     """Rows for an `aligned` environment, broken so that none runs off the page."""
     lengths = [_length(stage) for stage in equation.stages(PLAIN, str)[1:]]
-    style = LATEX if max(lengths) <= ROW_LENGTH else FLAT_LATEX
+    is_flat = max(lengths) > ROW_LENGTH and isinstance(equation, Equation)
+    style = FLAT_LATEX if is_flat else LATEX
     name, *stages = equation.stages(style, symbol)
     row, used = f"{name} &", 0
     for stage in stages:
         if used and used + _length(stage) > ROW_LENGTH:
             yield row
             row, used = "&", 0
-        for index, term in enumerate([f"= {stage}"] if style is LATEX else terms(f"= {stage}")):
+        is_long = is_flat or _length(stage) > ROW_LENGTH
+        for index, term in enumerate(terms(f"= {stage}") if is_long else [f"= {stage}"]):
             if index and used + _length(term) > ROW_LENGTH:
                 yield row
                 row, used = r"&\quad ", 0
@@ -115,17 +118,22 @@ def aligned_rows(equation: Equation) -> Iterator[str]:
 
 def _length(formula: str) -> int:
     """Roughly how many characters wide it is when set."""
+    formula = _MATRIX.sub(lambda matrix: "0" * _width(matrix[1]), formula)
     bare = re.sub(r"\\left|\\right|\\math\w+|\\text|\\frac|dL/|change|_new", "", formula)
     return len(re.sub(r"[{}_^]| (?![+-])", "", re.sub(r"\\[a-zA-Z]+", "x", bare)))
 
 
+def _width(matrix: str) -> int:
+    """A digit is narrower than most characters of a formula."""
+    columns = zip(*(row.split(" & ") for row in matrix.split(r" \\ ")), strict=True)
+    return round(0.8 * sum(max(map(_length, column)) + 2.5 for column in columns))
+
+
 def terms(formula: str) -> Iterator[str]:
-    """Pieces that start at an operator, and that leave no brace open."""
-    term = ""
-    for piece in re.split(
-        r"(?= [+-] | \\cdot )" if " + " not in formula else r"(?= [+-] )", formula
-    ):
+    """Pieces that start at an operator, and that leave no brace or tall bracket open."""
+    term, is_sum = "", " + " in formula and not _MATRIX.search(formula)
+    for piece in re.split(r"(?= [+-] )" if is_sum else r"(?= [+-] | \\(?:cdot|odot|,) )", formula):
         term += piece
-        if term.count("{") == term.count("}"):
+        if term.count("{") == term.count("}") and term.count(r"\left") == term.count(r"\right"):
             yield term
             term = ""

@@ -4,6 +4,7 @@ import re
 import textwrap
 from collections.abc import Iterable, Iterator
 
+from tinygrad221.documents import matrices
 from tinygrad221.documents.blocks import (
     Boxes,
     Bullets,
@@ -23,7 +24,8 @@ WIDTH = 80
 
 
 def render(blocks: Iterable[Printed]) -> str:
-    return "\n\n".join(filter(None, ("\n".join(_lines(block)) for block in blocks))) + "\n"
+    texts = ("\n".join(_lines(block)).rstrip("\n") for block in blocks)
+    return "\n\n".join(filter(None, texts)) + "\n"
 
 
 def _lines(block: Printed) -> Iterator[str]:
@@ -39,7 +41,11 @@ def _lines(block: Printed) -> Iterator[str]:
         case Equations(rows):
             margin = min(max(len(row.shown(row.name)) for row in rows), 20)
             for row in rows:
-                yield from _equation(row, margin)
+                yield from (
+                    _equation(row, margin)
+                    if isinstance(row, Equation)
+                    else matrices.rows(row, margin, WIDTH)
+                )
         case Table():
             yield from _table(block)
         case Page(name, code):

@@ -3,6 +3,7 @@
 import json
 import math
 from decimal import Decimal
+from fractions import Fraction
 from functools import cached_property
 
 from tinygrad221.display.handouts.worked import Handout, require_digits
@@ -24,25 +25,18 @@ class Solution(Handout):
         return self.working.ok
 
     @cached_property
-    def steps(self) -> list[dict[str, float]]:
+    def steps(self) -> list[dict[str, float | Fraction]]:
         """Every quantity of every step, by name."""
-        numbers = range(1, self.working.problem.steps + 1)
-        return [
-            {str(name): _float(x) for name, x in self.working.values(k).items()} for k in numbers
-        ]
+        return [self._numbers(step + 1) for step in range(self.working.problem.steps)]
 
-    def __getitem__(self, name: str) -> float:
+    def _numbers(self, step: int) -> dict[str, float | Fraction]:
+        values = {str(name): _float(x) for name, x in self.working.values(step).items()}
+        return values | self.working.fractions(step)
+
+    def __getitem__(self, name: str) -> float | Fraction:
         """A quantity of the step on show, by our name or the book's."""
-        problem = self.working.problem
-        ours = problem.by_spelling(self._shown)
-        if (
-            name not in ours
-            and problem.with_keys(ask=[name]).has_input_gradients > problem.has_input_gradients
-        ):
-            return Solution(
-                Working(problem.with_keys(input_gradients=True), self.working.carry), step=self.step
-            )[name]
-        return _float(self._shown[ours[name]])
+        ours = self.working.problem.by_spelling(self._shown)[name]
+        return self.working.fractions(self.step or 1).get(ours, _float(self._shown[ours]))
 
     def render(self, format: str = "text") -> str:
         """The solution as text, markdown, latex, html or json."""
@@ -56,8 +50,15 @@ class Solution(Handout):
 
     def _json(self) -> str:
         problem = self.working.problem
-        steps = [{k: x if math.isfinite(x) else None for k, x in s.items()} for s in self.steps]
+        steps = [
+            {k: float(x) if math.isfinite(x) else None for k, x in s.items()} for s in self.steps
+        ]
         content = {"title": problem.title, "names": problem.names, "ok": self.ok, "steps": steps}
+        if self.working.exact:
+            content["fractions"] = [
+                {k: str(x) for k, x in step.items() if isinstance(x, Fraction)}
+                for step in self.steps
+            ]
         return json.dumps(content, indent=1) + "\n"
 
 
@@ -71,11 +72,15 @@ def solve(
     digits: int = 6,
     carry: int | None = None,
     step: int | None = None,
+    exact: bool = False,
+    notation: str | None = None,
 ) -> Solution:
     """Work a problem, showing `digits` decimals.
 
     `carry` rounds each line to so many decimals before the next uses it, and shows as many.
-    `step` chooses the step to show in full.
+    `step` chooses the step to show in full. `exact` gives fractions where the working is rational.
+    `notation` is "scalar" or "matrix".
     """
     require_digits(digits)
-    return Solution(Working(as_problem(problem), carry), digits if carry is None else carry, step)
+    working = Working(as_problem(problem).with_keys(notation=notation), carry, exact)
+    return Solution(working, digits if carry is None else carry, step)

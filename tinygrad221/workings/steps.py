@@ -5,6 +5,7 @@ from decimal import Decimal
 
 from tinygrad221.errors import InputError
 from tinygrad221.text.numerals import is_typed, rounded
+from tinygrad221.textbook.formulas.fractions import Number, as_typed, exactly
 from tinygrad221.textbook.problems import Problem
 from tinygrad221.textbook.problems.problem import MAX_DECIMALS
 from tinygrad221.textbook.witness import Plan, evaluate
@@ -24,10 +25,13 @@ class Summary:
 class Working:
     """Every number of a solution, with no thought yet of how to show it."""
 
-    def __init__(self, problem: Problem, carry: int | None = None) -> None:
+    def __init__(self, problem: Problem, carry: int | None = None, exact: bool = False) -> None:
         if carry is not None and not 0 <= carry <= MAX_DECIMALS:
             raise InputError(f"carry must be from 0 to {MAX_DECIMALS} decimals, not {carry}.")
-        self.problem, self.carry, self.plan = problem, carry, Plan(problem)
+        if exact and carry is not None:
+            raise InputError("Working is either exact or carried to so many decimals, not both.")
+        self.problem, self.carry, self.exact, self.plan = problem, carry, exact, Plan(problem)
+        self._fractions: list[dict[str, Number]] = []
         self.checked = 0  # derivatives held against autodiff in each step
         self.summaries: list[Summary] = []
         lines = self.plan.phases("forward", "backward", "gradient", "update")
@@ -69,3 +73,15 @@ class Working:
         if not 1 <= step <= len(self.summaries):
             raise InputError(f"There is no step {step}: the problem has {len(self.summaries)}.")
         return evaluate(self.plan.lines, self.summaries[step - 1].givens, self.carry)
+
+    def fractions(self, step: int = 1) -> dict[str, Number]:
+        """The same, as fractions where they are rational. Empty unless the working is `exact`."""
+        while self.exact and (done := len(self._fractions)) < step:
+            values = self.values(done + 1)
+            exact = {name: as_typed(values[name]) for name in self.summaries[done].givens}
+            for name, source in self.plan.carried_over.items() if done else ():
+                exact[name] = self._fractions[-1][source]
+            for line in self.plan.lines:
+                exact[line.name] = exactly(line.formula_for(values), exact, values[line.name])
+            self._fractions.append(exact)
+        return self._fractions[step - 1] if self.exact else {}

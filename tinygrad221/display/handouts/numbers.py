@@ -1,29 +1,31 @@
 """The numbers of one step, ready to print."""
 
-from collections.abc import Mapping
-from decimal import Decimal
+from fractions import Fraction
 
 from tinygrad221.documents.blocks import Equation, Numeral, Symbol
-from tinygrad221.text.numerals import show, show_given
+from tinygrad221.text.numerals import is_typed, show, show_given
 from tinygrad221.textbook.formulas.decimals import calculate
-from tinygrad221.textbook.formulas.expressions import Sum
+from tinygrad221.textbook.formulas.expressions import Expression, Ref, Sum
+from tinygrad221.textbook.formulas.fractions import exactly
 from tinygrad221.textbook.names import Name
-from tinygrad221.textbook.problems import Problem
 from tinygrad221.textbook.witness import Line
 from tinygrad221.textbook.witness.model import decimals_for
+from tinygrad221.workings.steps import Working
+
+LONGEST_FRACTION = 24  # characters
 
 
 class Numbers:
-    """Results are shown to `digits` decimals. The `givens` are shown as they were typed."""
+    """Results are shown to `digits` decimals, and givens as they were typed; or as fractions."""
 
-    def __init__(
-        self,
-        problem: Problem,
-        values: Mapping[str, Decimal],
-        givens: Mapping[str, Decimal],
-        digits: int,
-    ) -> None:
-        self.problem, self.values, self.givens, self.digits = problem, values, givens, digits
+    def __init__(self, working: Working, step: int, digits: int) -> None:
+        self.problem, self.digits, self.is_carried = (
+            working.problem,
+            digits,
+            working.carry is not None,
+        )
+        self.values, self.fractions = working.values(step), working.fractions(step)
+        self.givens = working.summaries[step - 1].givens
 
     def symbol(self, name: str) -> Symbol:
         return Symbol(self.problem.shown(name))
@@ -32,11 +34,26 @@ class Numbers:
         number = self.values[name]
         digits = decimals_for(Name.read(name), number, self.digits)
         digits = digits if digits < 2 * self.digits else self.digits  # or else it is set as 1.3e-7
-        return Numeral((show_given if name in self.givens else show)(number, digits))
+        decimal = (show_given if name in self.givens else show)(number, digits)
+        return _fraction(self.fractions.get(name)) or Numeral(decimal)
+
+    def result(self, formula: Expression, whole: bool = False) -> Numeral:
+        """Of a part of a line. `whole` keeps the digits that a calculator would go on with."""
+        if isinstance(formula, Ref):
+            return self.numeral(formula.name)
+        number = calculate(formula, self.values)
+        exact = exactly(formula, self.fractions, number) if self.fractions else None
+        is_whole = whole and self.is_carried and number.is_finite() and is_typed(number)
+        return _fraction(exact) or Numeral((show_given if is_whole else show)(number, self.digits))
 
     def equation(self, line: Line) -> Equation:
         formula, shares = line.formula_for(self.values), []
         is_trace = line.phase in ("backward", "gradient") and not line.position.unit
         if is_trace and type(formula) is Sum:  # each path's contribution
-            shares = [show(calculate(term, self.values), self.digits) for term in formula.parts]
+            shares = [self.result(term) for term in formula.parts]
         return Equation(line.name, formula, self.problem.shown, self.numeral, shares)
+
+
+def _fraction(number: object) -> Numeral | None:
+    is_short = isinstance(number, Fraction) and len(str(number)) <= LONGEST_FRACTION
+    return Numeral(number) if is_short else None

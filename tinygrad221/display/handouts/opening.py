@@ -31,7 +31,7 @@ def opening(problem: Problem, digits: int, *, question: bool = False) -> Iterato
     """Whoever gets a question has seen no matrix, so is not told how it was read."""
     if isinstance(model := problem.written, Program):
         given = {name: x for name, x in model.elements.items() if name not in model.lines}
-        yield Paragraph(["At ", *_assigned_arrays(problem, given, digits), "."])
+        yield Paragraph(["At ", *_assigned(problem, given, model.start, digits), "."])
         conventions = [*_of_program(problem, model, digits, question), *_of_update(problem)]
     else:
         yield Paragraph(_summary(model))
@@ -42,7 +42,7 @@ def opening(problem: Problem, digits: int, *, question: bool = False) -> Iterato
             given = {
                 x: model.oriented(a) for x, a in model.arrays.items() if a.items[0] in model.start
             }
-            yield Paragraph([*_assigned_arrays(problem, given, digits), "."])
+            yield Paragraph([*_assigned(problem, given, model.start, digits), "."])
         rows = "receiving neuron" if model.weight_rows == "neurons" else "input"
         read = [] if question else [f"Weights were read with one row per {rows}."]
         conventions = [*read, *_of_network(problem, model), *_of_update(problem)]
@@ -50,20 +50,16 @@ def opening(problem: Problem, digits: int, *, question: bool = False) -> Iterato
         yield Bullets(conventions)
 
 
-def _assigned(problem: Problem, values: Mapping[Name, Decimal], digits: int) -> list[str]:
-    words: list[str] = []
-    for name, value in values.items():
-        words += [", ", Symbol(problem.shown(name)), " = ", Numeral(show_given(value, digits))]
-    return words[1:]
-
-
-def _assigned_arrays(
-    problem: Problem, arrays: Mapping[Name, Array[Name]], digits: int
+def _assigned(
+    problem: Problem,
+    arrays: Mapping[Name, Array[Name]],
+    values: Mapping[Name, Decimal],
+    digits: int,
 ) -> list[str]:
     words: list[str] = []
     for name, array in arrays.items():
-        numbers = array.map(problem.written.start.__getitem__)
-        words += [", ", Symbol(problem.shown(name)), " = ", _numeral(numbers, digits)]
+        numeral = _numeral(array.map(values.__getitem__), digits)
+        words += [", ", Symbol(problem.shown(name)), " = ", numeral]
     return words[1:]
 
 
@@ -104,12 +100,16 @@ def _summary(network: Network) -> str:
 
 
 def _samples(problem: Problem, network: Network, digits: int) -> Iterator[Block]:
+    given = {name: Array((), [name]) for name in network.sample(1)}
+    if problem.notation == "matrix":
+        given = {name: x for name, x in network.arrays.items() if x.items[0] in given}
     if len(network.inputs) == 1:
-        yield Paragraph(["Given: ", *_assigned(problem, network.sample(1), digits), "."])
+        yield Paragraph(["Given: ", *_assigned(problem, given, network.sample(1), digits), "."])
         return
     listed = range(min(len(network.inputs), _SAMPLES_LISTED))
     items: list[Words] = [
-        [f"Sample {k + 1}: ", *_assigned(problem, network.sample(k + 1), digits)] for k in listed
+        [f"Sample {k + 1}: ", *_assigned(problem, given, network.sample(k + 1), digits)]
+        for k in listed
     ]
     unlisted = len(network.inputs) - len(listed)
     yield Bullets(items + [f"and {unlisted:,} more"] * bool(unlisted))

@@ -2,15 +2,19 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple, get_args
 
 from tinygrad221.display.figure import figure_of
+from tinygrad221.display.handouts.matrices import MatrixWriter
 from tinygrad221.display.handouts.numbers import Numbers
 from tinygrad221.display.handouts.opening import opening
 from tinygrad221.display.handouts.remarks import remarks
 from tinygrad221.documents import Printable
 from tinygrad221.documents.blocks import (
+    ArrayEquation,
     Block,
     Bullets,
+    Equation,
     Equations,
     Heading,
     Numeral,
@@ -20,16 +24,22 @@ from tinygrad221.documents.blocks import (
     Table,
 )
 from tinygrad221.errors import InputError
-from tinygrad221.text.numerals import show
 from tinygrad221.text.phrases import counted, first_few
-from tinygrad221.textbook.formulas.expressions import Call
+from tinygrad221.textbook.formulas.expressions import is_call
+from tinygrad221.textbook.matrices import matrices_of
 from tinygrad221.textbook.names import Name
 from tinygrad221.textbook.problems.problem import MAX_DECIMALS
-from tinygrad221.textbook.witness import Line, Plan, evaluate
-from tinygrad221.textbook.witness.model import Role
+from tinygrad221.textbook.witness import Plan, evaluate
+from tinygrad221.textbook.witness.model import Phase, Role
 from tinygrad221.workings.steps import Working
 
 _STEPS_IN_FULL, _SAMPLES_IN_FULL, _SUMMARY_ROWS, _NAMED = 3, 8, 10, 5
+
+
+class Section(NamedTuple):
+    title: str
+    rows: Sequence[Equation | ArrayEquation]
+    table: Table | None = None
 
 
 class Handout(Printable):
@@ -41,18 +51,14 @@ class Handout(Printable):
     def blocks(self) -> Iterator[Printed]:
         blocks = document(self.working, self.digits, self.step)
         yield next(blocks)  # the title
-        yield figure_of(self.working, self.digits)
+        if self.working.problem.notation == "scalar":  # the figure names each weight
+            yield figure_of(self.working, self.digits)
         yield from blocks
 
 
 def require_digits(digits: int) -> None:
     if not 0 <= digits <= MAX_DECIMALS:
         raise InputError(f"digits must be from 0 to {MAX_DECIMALS}, not {digits}.")
-
-
-def numbers_of(working: Working, step: int, digits: int) -> Numbers:
-    values = working.values(step)
-    return Numbers(working.problem, values, working.summaries[step - 1].givens, digits)
 
 
 def document(working: Working, digits: int, step: int | None = None) -> Iterator[Block]:
@@ -67,7 +73,7 @@ def document(working: Working, digits: int, step: int | None = None) -> Iterator
     for number in range(1, problem.steps + 1) if every else [step or 1]:
         if problem.steps > 1:
             yield Heading(f"Step {number:,} of {problem.steps:,}")
-        yield from _step(working.plan, numbers_of(working, number, digits), 2 + (problem.steps > 1))
+        yield from _step(working.plan, Numbers(working, number, digits), 2 + (problem.steps > 1))
     if problem.steps > 1:
         yield from _summary(working, digits, offer=not every)
     if working.checked:
@@ -76,7 +82,12 @@ def document(working: Working, digits: int, step: int | None = None) -> Iterator
 
 
 def _precision(working: Working, digits: int) -> str:
-    if working.carry is None:
+    if working.exact:
+        words = (
+            "Whole numbers and fractions are exact. What is not rational, or would be too long, "
+            f"is shown to {counted(digits, 'decimal')}."
+        )
+    elif working.carry is None:
         words = f"Results are shown to {counted(digits, 'decimal')}, but carried unrounded."
     else:
         words = (
@@ -86,35 +97,50 @@ def _precision(working: Working, digits: int) -> str:
     nodes = (
         node for line in working.plan.phases("backward", "gradient") for node in line.formula.walk()
     )
-    if any(isinstance(node, Call) and node.function in (">", ">=") for node in nodes):
+    if any(is_call(node, ">", ">=") for node in nodes):
         words += " A comparison in square brackets is 1 if true, and 0 if false."
     return words
 
 
 def _step(plan: Plan, numbers: Numbers, level: int) -> Iterator[Block]:
-    def section(title: str, lines: Sequence[Line]) -> Iterator[Block]:
-        if lines:
+    work = _in_matrices if plan.problem.notation == "matrix" else _in_scalars
+    for title, rows, table in work(plan, numbers):
+        if rows or table:
             yield Heading(title, level)
-            yield Equations([numbers.equation(line) for line in lines])
-
-    if plan.model.layers:
-        yield from section("Forward pass", plan.phases("forward"))
-        backward = [x for x in plan.phases("backward") if x.role in _backward_roles(plan)]
-        yield from section("Backward pass: the deltas", backward)
-        yield from section("Gradients", plan.phases("gradient"))
-        yield Heading("Each neuron", level)
-        yield _neuron_table(plan, numbers)
-    else:
-        yield from section("Forward trace", plan.phases("forward"))
-        yield from section("Reverse trace", plan.phases("backward", "gradient"))
-    if plan.updated:
-        yield from section("Update", plan.phases("update"))
-        yield _update_table(plan, numbers)
-        yield from section("After the update", plan.phases("after"))
-        yield from [Paragraph(_outcome(plan, plan.loss, numbers))] if plan.loss else ()
+            yield from filter(None, [Equations(rows) if rows else None, table])
+    if plan.updated and plan.loss:
+        yield Paragraph(_outcome(plan, plan.loss, numbers))
     if found := list(remarks(plan, numbers)):
         yield Heading("What the numbers show", level)
         yield Bullets(found)
+
+
+def _in_scalars(plan: Plan, numbers: Numbers) -> Iterator[Section]:
+    def rows(*phases: Phase, roles: Sequence[Role] = get_args(Role)) -> list[Equation]:
+        return [numbers.equation(line) for line in plan.phases(*phases) if line.role in roles]
+
+    if plan.model.layers:
+        yield Section("Forward pass", rows("forward"))
+        yield Section("Backward pass: the deltas", rows("backward", roles=_backward_roles(plan)))
+        yield Section("Gradients", rows("gradient"))
+        yield Section("Each neuron", [], _neuron_table(plan, numbers))
+    else:
+        yield Section("Forward trace", rows("forward"))
+        yield Section("Reverse trace", rows("backward", "gradient"))
+    if plan.updated:
+        yield Section("Update", rows("update"), _update_table(plan, numbers))
+        yield Section("After the update", rows("after"))
+
+
+def _in_matrices(plan: Plan, numbers: Numbers) -> Iterator[Section]:
+    matrices = matrices_of(plan)
+    rows = MatrixWriter(matrices, numbers).equations
+    yield Section("Forward pass", rows(matrices.forward()))
+    yield Section("Backward pass", rows(matrices.backward()))
+    yield Section("Gradients", rows(matrices.gradients()))
+    if rule := plan.problem.update:
+        yield Section("Update", rows(matrices.updates(rule, apart=numbers.is_carried)))
+        yield Section("After the update", rows(matrices.after()))
 
 
 def _backward_roles(plan: Plan) -> list[Role]:
@@ -158,17 +184,16 @@ def _outcome(plan: Plan, old: Name, numbers: Numbers) -> list[str]:
 
 def _summary(working: Working, digits: int, offer: bool) -> Iterator[Block]:
     plan, count = working.plan, working.problem.steps
-    last = numbers_of(working, count, digits)
+    last = Numbers(working, count, digits)
     spaced = {1, 2, 3, *(round(count * k / _SUMMARY_ROWS) for k in range(1, _SUMMARY_ROWS + 1))}
     names = [*plan.results[:_NAMED]]
     names += [name.new for name in names if plan.updated]
     rows = []
     for step in sorted(step for step in spaced if 1 <= step <= count):
-        values = working.values(step)
-        rows.append([Numeral(step), *(Numeral(show(values[name], digits)) for name in names)])
+        rows.append([Numeral(step), *map(Numbers(working, step, digits).numeral, names)])
     yield Heading(f"All {count:,} steps")
     yield Table(["step", *map(last.symbol, names)], rows)
-    if plan.updated:
+    if plan.updated and working.problem.notation == "scalar":
         final = [[last.symbol(name), last.numeral(name.new)] for name in plan.updated]
         yield Table(["parameter", "final value"], final)
     if offer:

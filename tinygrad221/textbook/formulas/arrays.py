@@ -23,6 +23,10 @@ class Array(Generic[T]):
         return Array(shape, [item(place) for place in places(shape)])
 
     @staticmethod
+    def vector(items: Sequence[U]) -> Array[U]:
+        return Array((len(items),), items)
+
+    @staticmethod
     def of_rows(rows: Iterable[Sequence[U]]) -> Array[U]:
         listed = list(rows)
         return Array((len(listed), len(listed[0])), [item for row in listed for item in row])

@@ -50,7 +50,7 @@ def derivative(node: Expression, name: str, result: Expression | None = None) ->
         if isinstance(node, Ref):
             return ONE
         slopes = zip(node.parts, partials(node, result), strict=True)
-        return total(slope * toward(part) for part, slope in slopes if name in part.names())
+        return total(toward(part) * slope for part, slope in slopes if name in part.names())
 
     return simplified(toward(node, result)) if name in node.names() else ZERO
 

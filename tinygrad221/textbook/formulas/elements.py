@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Mapping, Sequence
-from typing import TypeAlias
+from typing import TypeAlias, TypeGuard
 
 from tinygrad221.errors import InputError
 from tinygrad221.textbook.formulas.arrays import Array, Shape, describe, places
@@ -27,13 +27,13 @@ def spell_out(node: Expression, arrays: Mapping[str, Formulas]) -> Formulas:
         return arrays[node.name]
     operands = [spell_out(part, arrays) for part in node.parts]
     if is_on_arrays(node):
-        return OPERATIONS[node.function](*operands)  # type: ignore[attr-defined]
+        return OPERATIONS[node.function](*operands)
     if type(node) is Sum and any(map(is_on_arrays, node.parts)):  # W @ x + b is one sum
         return _elementwise(lambda *terms: total(terms), *operands)
     return _elementwise(node.with_parts, *operands) if operands else _one(node)
 
 
-def is_on_arrays(node: Expression) -> bool:
+def is_on_arrays(node: Expression) -> TypeGuard[Call]:
     """Rather than on each element by itself."""
     return isinstance(node, Call) and node.function in OPERATIONS
 
@@ -102,7 +102,7 @@ def _transpose(array: Formulas) -> Formulas:
 
 
 def _flatten(array: Formulas) -> Formulas:
-    return Array((len(array.items),), array.items)
+    return Array.vector(array.items)
 
 
 def _stack(*parts: Formulas) -> Formulas:
@@ -135,7 +135,7 @@ def _reduction(combine: Callable[[Sequence[Expression]], Expression]) -> Callabl
             return _one(combine(array.items))
         if _whole(axis, "the axis", 0, 1):
             return Array.of_rows([combine(row)] for row in array.rows)
-        return Array(array.shape[1:], [combine(column) for column in array.transposed.rows])
+        return Array.vector([combine(column) for column in array.transposed.rows])
 
     return reduce
 

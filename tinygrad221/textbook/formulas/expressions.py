@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from decimal import Decimal, localcontext
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, TypeGuard
 
 LONG_DIGITS = 900  # then 1 - a is right for as long as a float can be
 Values: TypeAlias = Mapping[str, Any]
@@ -186,6 +186,10 @@ def lift(operand: Expression | Decimal | int) -> Expression:
 
 def call(function: str, *arguments: Expression | Decimal | int) -> Expression:
     return Call(tuple(map(lift, arguments)), function)
+
+
+def is_call(node: Expression, *functions: str) -> TypeGuard[Call]:
+    return isinstance(node, Call) and node.function in functions
 
 
 def opposite(formula: Expression) -> Expression:

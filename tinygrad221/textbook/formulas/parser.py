@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Callable, Mapping
 from decimal import Decimal
+from itertools import pairwise
 from typing import NoReturn
 
 from tinygrad221.errors import InputError, did_you_mean
@@ -75,6 +76,15 @@ def _plain(character: str, before: str) -> str:
     is_a_typeface = form in ("font", "wide", "narrow", "small", "noBreak")
     is_a_variant = form == "compat" and (plain.isspace() or character.isalpha())  # such as µ and ϕ
     return plain if is_a_typeface or is_a_variant else character
+
+
+def variables_of(text: str) -> list[str]:
+    """The names that are no constants, and that stand somewhere without a bracket after them."""
+    tokens = _TOKEN.findall(tidy(text))
+    bare = (x for x, after in pairwise([*tokens, ""]) if re.match(NAME, x) and after != "(")
+    return list(
+        dict.fromkeys(x for x in bare if x not in _CONSTANTS and not _ALWAYS_CALLED.fullmatch(x))
+    )
 
 
 def parse(text: str, variables: Mapping[str, Shape | None] | None = None) -> Expression:

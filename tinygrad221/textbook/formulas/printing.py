@@ -3,9 +3,10 @@
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from fractions import Fraction
 from typing import TypeAlias
 
-from tinygrad221.text.numerals import show_given
+from tinygrad221.text.numerals import is_typed, show_given
 from tinygrad221.textbook.formulas.arrays import Array
 from tinygrad221.textbook.formulas.expressions import (
     Call,
@@ -18,6 +19,7 @@ from tinygrad221.textbook.formulas.expressions import (
     Ref,
     Sum,
 )
+from tinygrad221.textbook.formulas.fractions import as_typed
 from tinygrad221.textbook.formulas.functions import FUNCTIONS
 
 Leaf: TypeAlias = Callable[[str], str]  # how to write a named quantity
@@ -131,7 +133,10 @@ class Printer:
                     return style.symbol(symbol), _ATOM
                 if symbol and not self.numbers:
                     return self._bare(Ref(symbol), first)
-                return self._numeral(show_given(value, 15))
+                typed = None if is_typed(value) else as_typed(value)  # such as a rate of "1/3"
+                return self._numeral(
+                    str(typed) if isinstance(typed, Fraction) else show_given(value, 15)
+                )
             case Sum(), (leading, *others):
                 return " ".join([self(leading), *map(self._later_term, others)]), _SUM
             case Negative(), (inner,):
@@ -155,6 +160,8 @@ class Printer:
                 return f"[{', '.join(map(self, items))}]", _ATOM
         assert isinstance(node, Call)
         arguments = [self(part) for part in node.parts]
+        if node.function == "f'":
+            return f"f'{style.brackets.format(*arguments)}", _ATOM
         if node.function in ("sum", "mean"):
             arguments[1:] = (style.word.format("axis=") + axis for axis in arguments[1:])
         if template := style.special.get(node.function):

@@ -1,6 +1,6 @@
 """The network of a problem: its keys, read and checked against each other."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from decimal import Decimal
 from functools import cached_property
@@ -99,15 +99,14 @@ class Network:
     @cached_property
     def arrays(self) -> dict[Name, Array[Name]]:
         """`x` and `y`, and `W1`, `b1`, `z1`, `a1`, `delta1` for each layer, a row to a neuron."""
-        vectors = {Name("x"): self.input_names, Name("y"): self.target_names}
-        arrays = {}
+        arrays = {Name("x"): _vector(self.input_names), Name("y"): _vector(self.target_names)}
         for k, cells in enumerate(self.cells, 1):
             arrays[Name("W", layer=k)] = Array.of_rows([*map(Name, x.weights)] for x in cells)
             offsets = dict.fromkeys(x.offset for x in cells if x.offset)
-            vectors[Name("theta" if cells[0].subtracted else "b", layer=k)] = list(offsets)
+            arrays[Name("theta" if cells[0].subtracted else "b", layer=k)] = _vector(offsets)
             for part in ("z", "a", "delta"):
-                vectors[Name(part, layer=k)] = [getattr(x.unit, part) for x in cells]
-        return arrays | {x: Array((len(v),), [*map(Name, v)]) for x, v in vectors.items() if v}
+                arrays[Name(part, layer=k)] = _vector(getattr(x.unit, part) for x in cells)
+        return {name: array for name, array in arrays.items() if array.items}
 
     def oriented(self, matrix: Array[Name]) -> Array[Name]:
         """From a row for each neuron to the file's own way."""
@@ -171,6 +170,10 @@ class Network:
             for names in (self.input_names, self.target_names)
         )
         return {"inputs": inputs, "targets": targets, "layers": layers}
+
+
+def _vector(names: Iterable[str]) -> Array[Name]:
+    return Array.vector([Name(name) for name in names])
 
 
 def read_network(keys: Keys) -> Network | None:

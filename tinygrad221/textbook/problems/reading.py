@@ -152,7 +152,7 @@ def array(value: Any) -> Array[Decimal]:
     if not is_list(value):
         return Array((), [number(value)])
     table = rows(listed := list(value))
-    return Array.of_rows(table) if any(map(is_list, listed)) else Array((len(listed),), table[0])
+    return Array.of_rows(table) if any(map(is_list, listed)) else Array.vector(table[0])
 
 
 def without_values(given: Any) -> Any:

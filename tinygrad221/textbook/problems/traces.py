@@ -2,12 +2,12 @@
 
 import itertools
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 
 from tinygrad221.errors import InputError
 from tinygrad221.textbook.formulas.arrays import Array, Shape
 from tinygrad221.textbook.formulas.elements import MAX_TERMS, Formulas, is_on_arrays, spell_out
-from tinygrad221.textbook.formulas.expressions import Call, Expression, Negative, Ref, Sum
+from tinygrad221.textbook.formulas.expressions import Expression, Negative, Ref, Sum, is_call
 from tinygrad221.textbook.formulas.parser import NAME, parse, tidy
 from tinygrad221.textbook.names import Name
 
@@ -20,6 +20,11 @@ def split_line(line: str) -> tuple[str, str]:
     """Its name, if it has one, and its expression."""
     match = _ASSIGNMENT.fullmatch(tidy(line))
     return (match[1], match[2]) if match else ("", line)
+
+
+def unused_name(taken: Container[str]) -> str:
+    """For a last line that has none."""
+    return next(name for name in itertools.chain("yf", _numbered("y")) if name not in taken)
 
 
 class Trace:
@@ -44,8 +49,7 @@ class Trace:
     def add(self, written: str, text: str, is_last: bool) -> None:
         if not written and not is_last:
             raise InputError(f"expected name = expression, found {text[:40]!r}.")
-        unused = (x for x in itertools.chain("yf", _numbered("y")) if x not in self._known)
-        if (name := Name(written or next(unused))) in self._known:
+        if (name := Name(written or unused_name(self._known))) in self._known:
             raise InputError(f"{name} already has a value. Give each line a new name.")
         try:
             formula = parse(text, self._known)
@@ -81,23 +85,19 @@ class Trace:
 
     def _operand(self, part: Expression, parent: Expression) -> Expression:
         operation = self._split(part)
-        if _is(parent, "softmax") and not isinstance(operation, Ref):
+        if is_call(parent, "softmax") and not isinstance(operation, Ref):
             return self._assign(next(self._fresh), operation)
         is_difference = isinstance(parent, Sum) and isinstance(part, Negative)  # one operation
         is_apart = self._is_one_line and not is_difference
-        is_apart = is_apart or _is(parent, *_REREADS) or _is(part, "softmax")
+        is_apart = is_apart or is_call(parent, *_REREADS) or is_call(part, "softmax")
         return self._named(operation) if is_apart else operation
 
     def _named(self, node: Expression) -> Expression:
         """By a name of its own, if it computes anything."""
-        if _is(node, *_MOVES):
+        if is_call(node, *_MOVES):
             return node.with_parts(*map(self._named, node.parts))
-        is_computed = node.parts and (node.names() or _is(node, "softmax"))
+        is_computed = node.parts and (node.names() or is_call(node, "softmax"))
         return self._assign(next(self._fresh), node) if is_computed else node
-
-
-def _is(node: Expression, *functions: str) -> bool:
-    return isinstance(node, Call) and node.function in functions
 
 
 def _numbered(stem: str) -> Iterator[str]:

@@ -13,7 +13,7 @@ from tinygrad221.conventions import Cell, Unit
 from tinygrad221.text.numerals import rounded
 from tinygrad221.textbook.formulas.calculus import derivative, partials
 from tinygrad221.textbook.formulas.decimals import CONTEXT, DECIMAL
-from tinygrad221.textbook.formulas.expressions import Call, Expression, Ref
+from tinygrad221.textbook.formulas.expressions import Expression, Ref, is_call
 from tinygrad221.textbook.names import Name
 
 Phase: TypeAlias = Literal["forward", "backward", "gradient", "update", "after"]
@@ -27,7 +27,7 @@ ACTIVATION_FUNCTIONS = ("sigmoid", "bipolar_sigmoid", "tanh", "relu", "leaky_rel
 
 
 def is_activation(node: Expression) -> bool:
-    return isinstance(node, Call) and node.function in ACTIVATION_FUNCTIONS
+    return is_call(node, *ACTIVATION_FUNCTIONS)
 
 
 class Position(NamedTuple):

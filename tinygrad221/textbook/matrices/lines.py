@@ -1,0 +1,70 @@
+"""What networks and formulas share in matrix notation: the arrays, and the update."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple, TypeAlias
+
+from tinygrad221.textbook.formulas.arrays import Array
+from tinygrad221.textbook.formulas.expressions import Expression, Ref
+from tinygrad221.textbook.names import Name
+from tinygrad221.textbook.updates import Rule
+from tinygrad221.textbook.witness import Line, Plan
+
+
+class ArrayLine(NamedTuple):
+    """name = formula, on whole arrays."""
+
+    name: Name
+    formula: Expression | None  # without one, it only states the result
+    slope: Expression | None = None  # what the f'(z) in the formula is
+    halfway: Expression | None = None  # the formula again, from a result on the way
+    includes: Sequence[Name] = ()  # the arrays that it works out on the way
+
+
+Rows: TypeAlias = Iterator[ArrayLine | Line]  # a single number keeps its own line
+
+
+class Matrices:
+    def __init__(self, plan: Plan, arrays: Mapping[Name, Array[Name]]) -> None:
+        """`arrays` holds those from which the gradients, changes and new values are derived."""
+        self.plan = plan
+        self.lines: dict[str, Line] = {line.name: line for line in plan.lines}
+        known = {*map(Name.read, plan.givens()), *(line.name for line in plan.lines)}
+        forms = dict.fromkeys((x.of, x.prefix, x.is_new) for x in sorted(known))
+        self.arrays: dict[str, Array[Name]] = {}
+        for name, array in arrays.items():
+            for of, prefix, is_new in forms:
+                form = {"of": of, "prefix": prefix, "is_new": is_new}
+                if array.items[0].but(**form) in known:
+                    elements = [element.but(**form) for element in array.items]
+                    self.arrays[name.but(**form)] = Array(array.shape, elements)
+        trained = set(plan.updated)
+        self.parameters = [name for name, array in arrays.items() if array.items[0] in trained]
+
+    def forward(self) -> Rows:
+        raise NotImplementedError
+
+    def backward(self) -> Rows:
+        raise NotImplementedError
+
+    def gradients(self) -> Rows:
+        raise NotImplementedError
+
+    def after(self) -> Rows:
+        raise NotImplementedError
+
+    def updates(self, rule: Rule, apart: bool) -> Rows:
+        """W_new = W - eta dL/dW in one line, unless the change is needed `apart`."""
+        for parameter in self.parameters:
+            *moments, (change, formula) = rule.lines(parameter, self._gradient(parameter, rule))
+            yield from (ArrayLine(*moment) for moment in moments)
+            if apart or rule.state(parameter):
+                yield ArrayLine(change, formula)
+                yield ArrayLine(parameter.new, Ref(parameter) + Ref(change))
+            else:
+                yield ArrayLine(parameter.new, Ref(parameter) + formula, includes=[change])
+
+    def _gradient(self, parameter: Name, rule: Rule) -> Expression:
+        return Ref(parameter.but(of=self.plan.objective))
+
+    def scalar_lines(self, name: str) -> list[Line]:
+        return [self.lines[element] for element in dict.fromkeys(self.arrays[name].items)]
