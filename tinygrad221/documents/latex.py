@@ -40,6 +40,7 @@ _FOR_PAGES = r"""\usepackage{fancyhdr}
 \newcommand{\answer}[3]{\makebox[#1\linewidth]{\hfill{\scriptsize #2.}~$\displaystyle #3$~%
   \framebox[2cm]{\rule[-4pt]{0pt}{14pt}}}\hspace{0pt}\ignorespaces}
 """
+_TIGHT = r"\setlength{\arraycolsep}{3pt}\vspace{-\baselineskip}"  # around matrices
 _ROWS_PER_BLOCK = 100  # TeX holds a whole alignment in its fixed memory
 
 
@@ -65,9 +66,10 @@ def _block(block: Printed) -> str:
         case Equations(equations):
             rows = [row for equation in equations for row in notation.aligned_rows(equation)]
             groups = (rows[k : k + _ROWS_PER_BLOCK] for k in range(0, len(rows), _ROWS_PER_BLOCK))
-            return "\n".join(
+            text = "\n".join(
                 _environment("flalign*", [" && \\\\\n".join(g) + " &&"]) for g in groups
             )
+            return _environment("small", [_TIGHT, text]) if "bmatrix" in text else text
         case Table():
             table = block.on_paper()
             columns = "".join("r" if table.is_numeric(k) else "l" for k in range(len(table.header)))

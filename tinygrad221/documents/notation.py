@@ -10,6 +10,7 @@ from tinygrad221.textbook.formulas.printing import FLAT_LATEX, LATEX, PLAIN
 from tinygrad221.textbook.names import Name
 
 ROW_LENGTH = 68  # in characters of plain text: about what a printed page takes
+_SMALL_ROW_LENGTH = 84  # where there are matrices, which are set small
 _GREEK_WORDS = {letter: word for word, letter in GREEK.items()}
 _MATH_SIGNS = {
     **{sign: f"\\{sign}" for sign in "#$%&_"},
@@ -98,18 +99,19 @@ def symbol(name: str, stacked: bool = True) -> str:
 
 def aligned_rows(equation: Equation | ArrayEquation) -> Iterator[str]:
     """Rows for an `aligned` environment, broken so that none runs off the page."""
-    lengths = [_length(stage) for stage in equation.stages(PLAIN, str)[1:]]
-    is_flat = max(lengths) > ROW_LENGTH and isinstance(equation, Equation)
-    style = FLAT_LATEX if is_flat else LATEX
-    name, *stages = equation.stages(style, symbol)
+    room = ROW_LENGTH if isinstance(equation, Equation) else _SMALL_ROW_LENGTH
+    is_flat = isinstance(equation, Equation) and any(
+        _length(stage) > room for stage in equation.stages(PLAIN, str)[1:]
+    )
+    name, *stages = equation.stages(FLAT_LATEX if is_flat else LATEX, symbol)
     row, used = f"{name} &", 0
     for stage in stages:
-        if used and used + _length(stage) > ROW_LENGTH:
+        if used and used + _length(stage) > room:
             yield row
             row, used = "&", 0
-        is_long = is_flat or _length(stage) > ROW_LENGTH
+        is_long = is_flat or _length(stage) > room
         for index, term in enumerate(terms(f"= {stage}") if is_long else [f"= {stage}"]):
-            if index and used + _length(term) > ROW_LENGTH:
+            if index and used + _length(term) > room:
                 yield row
                 row, used = r"&\quad ", 0
             row, used = f"{row}{term} ", used + _length(term) + 1
@@ -119,14 +121,13 @@ def aligned_rows(equation: Equation | ArrayEquation) -> Iterator[str]:
 def _length(formula: str) -> int:
     """Roughly how many characters wide it is when set."""
     formula = _MATRIX.sub(lambda matrix: "0" * _width(matrix[1]), formula)
-    bare = re.sub(r"\\left|\\right|\\math\w+|\\text|\\frac|dL/|change|_new", "", formula)
+    bare = re.sub(r"\\left|\\right|\\math\w+|\\text|\\frac|\\[, ]|dL/|change|_new", "", formula)
     return len(re.sub(r"[{}_^]| (?![+-])", "", re.sub(r"\\[a-zA-Z]+", "x", bare)))
 
 
 def _width(matrix: str) -> int:
-    """A digit is narrower than most characters of a formula."""
     columns = zip(*(row.split(" & ") for row in matrix.split(r" \\ ")), strict=True)
-    return round(0.8 * sum(max(map(_length, column)) + 2.5 for column in columns))
+    return 1 + sum(max(map(_length, column)) + 1 for column in columns)
 
 
 def terms(formula: str) -> Iterator[str]:

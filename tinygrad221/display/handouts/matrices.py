@@ -38,7 +38,9 @@ class MatrixWriter:
 
     def _equation(self, line: ArrayLine) -> ArrayEquation:
         formulas = [line.formula] if line.formula else []
-        worked = [x for x in (line.formula, line.halfway) if x and self._is_worth_writing(x)]
+        worked = [formula for formula in formulas if self._is_worth_writing(formula)]
+        if line.halfway and self.numbers.is_carried:  # since that result was rounded
+            worked.append(line.halfway)
         if line.formula and line.slope:
             formulas.append(
                 product(line.slope if is_call(x, "f'") else x for x in line.formula.parts)

@@ -44,7 +44,8 @@ def opening(problem: Problem, digits: int, *, question: bool = False) -> Iterato
             }
             yield Paragraph([*_assigned(problem, given, model.start, digits), "."])
         rows = "receiving neuron" if model.weight_rows == "neurons" else "input"
-        read = [] if question else [f"Weights were read with one row per {rows}."]
+        is_told = not question and problem.notation == "scalar"  # or else the matrices show it
+        read = [f"Weights were read with one row per {rows}."] * is_told
         conventions = [*read, *_of_network(problem, model), *_of_update(problem)]
     if conventions:
         yield Bullets(conventions)

@@ -139,8 +139,8 @@ def _in_matrices(plan: Plan, numbers: Numbers) -> Iterator[Section]:
     yield Section("Backward pass", rows(matrices.backward()))
     yield Section("Gradients", rows(matrices.gradients()))
     if rule := plan.problem.update:
-        yield Section("Update", rows(matrices.updates(rule, apart=numbers.is_carried)))
-        yield Section("After the update", rows(matrices.after()))
+        updates = matrices.updates(rule, apart=numbers.is_carried)
+        yield Section("Update", rows([*updates, *matrices.after()]))
 
 
 def _backward_roles(plan: Plan) -> list[Role]:
