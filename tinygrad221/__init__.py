@@ -12,7 +12,7 @@ from tinygrad221.nn import MLP
 if TYPE_CHECKING:
     from tinygrad221.compiler import jit
     from tinygrad221.compiler.lookups import take
-    from tinygrad221.derivatives.differences import gradcheck
+    from tinygrad221.derivatives.checking import gradcheck
     from tinygrad221.derivatives.faults import first_non_finite
     from tinygrad221.display.drawing import draw
     from tinygrad221.marking import check
@@ -39,7 +39,7 @@ _HOMES = {
     "draw": "display.drawing",
     "first_non_finite": "derivatives.faults",
     "fit": "training",
-    "gradcheck": "derivatives.differences",
+    "gradcheck": "derivatives.checking",
     "jit": "compiler",
     "prove": "solving.proofs",
     "solve": "solving.solutions",

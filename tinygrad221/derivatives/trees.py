@@ -86,3 +86,12 @@ def _array(items: Sequence[Any], shape: tuple[int, ...]) -> Any:
 
     array = arrays.of(sys.modules["numpy"].array(items))
     return array.reshape(shape + array.shape[1:])[()]
+
+
+def names_of(stem: str, tree: Any) -> list[str]:
+    """Of each number, as Python would reach it."""
+    tree = tree.tolist() if is_array(tree) else tree
+    if not isinstance(tree, dict | list | tuple):
+        return [stem]
+    keys = tree if isinstance(tree, dict) else range(len(tree))
+    return [name for key in keys for name in names_of(f"{stem}[{key!r}]", tree[key])]

@@ -6,10 +6,9 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from tinygrad221.engine import Value
 from tinygrad221.errors import InputError
 from tinygrad221.marking.judge import Judge
-from tinygrad221.marking.reading import MAX_CHARACTERS, read_answers
+from tinygrad221.marking.reading import MAX_CHARACTERS, read_answers, text_of
 from tinygrad221.marking.reports import Marking
 from tinygrad221.text import tables
 from tinygrad221.text.files import PathLike, read_text
@@ -55,8 +54,7 @@ def check(
             return ClassMarks(read_class(answers), judge, stated)
         text = read_text(answers, MAX_CHARACTERS)
     else:
-        steps = [answers] if isinstance(answers, Mapping) else answers
-        text = "\n".join(_as_text(number, step) for number, step in enumerate(steps, 1))
+        text = text_of([answers] if isinstance(answers, Mapping) else answers)
     if columns or ignore:
         raise InputError("Only a class, in a .csv or .xlsx file, has columns to name or ignore.")
     return Marking(judge, read_answers(text, judge), judge.asked)
@@ -74,11 +72,3 @@ def _is_table(path: PathLike) -> bool:
 
 def _is_text(answers: str) -> bool:
     return not os.path.exists(answers) and bool(re.search(r"[=\n]|:\s|^\s*$", answers))  # noqa: PTH110
-
-
-def _as_text(number: int, step: Step) -> str:
-    lines = [
-        f"{name} = {value.data if isinstance(value, Value) else value}"
-        for name, value in step.items()
-    ]
-    return "\n".join([f"step {number}"] * (number > 1) + lines)

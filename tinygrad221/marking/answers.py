@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass, replace
 from decimal import Decimal
 from functools import cached_property
-from typing import Self
+from typing import NamedTuple, Self
 
 from tinygrad221.errors import InputError
 from tinygrad221.marking.intervals import Interval, hull
@@ -17,6 +17,14 @@ _FLOAT_NOISE = 1e-12  # relative: someone may paste all 17 digits of a float
 _FLOAT_ZERO = 1e-15  # what floats leave of an exact 0
 
 
+class Source(NamedTuple):
+    """The array in which an answer was given."""
+
+    name: str  # as typed
+    size: int
+    is_transposed: bool  # by its shape. It was read the right way round
+
+
 @dataclass(frozen=True)
 class Answer:
     value: Decimal
@@ -24,6 +32,8 @@ class Answer:
     exact: Decimal
     old: Decimal  # for a new weight, the one that it replaces; otherwise 0
     first: Decimal  # and the one in the question
+    drift: float = 0.0  # how far the floats of the program that computed it may be off
+    source: Source | None = None
 
     @classmethod
     def read(cls, text: str, exact: Decimal, old: Decimal, first: Decimal) -> Self:
@@ -52,6 +62,10 @@ class Answer:
 
     def __neg__(self) -> Self:
         return replace(self, value=self.value.copy_negate())
+
+    def times(self, count: int) -> Self:
+        decimals = self.decimals - len(str(count - 1))
+        return replace(self, value=self.value * count, decimals=decimals, drift=self.drift * count)
 
     def held_to(self, decimals: int) -> Self:
         return self if decimals == self.decimals else replace(self, decimals=decimals)
@@ -100,7 +114,7 @@ class Answer:
     @cached_property
     def _noise(self) -> float:
         cancelled = abs(self.value) < _FLOAT_ZERO and not self.exact
-        return _FLOAT_NOISE * abs(float(self.value)) + _FLOAT_ZERO * cancelled
+        return _FLOAT_NOISE * abs(float(self.value)) + _FLOAT_ZERO * cancelled + self.drift
 
     @cached_property
     def window(self) -> Interval:

@@ -8,8 +8,9 @@ from dataclasses import dataclass
 from decimal import Decimal
 
 from tinygrad221.errors import InputError
-from tinygrad221.marking.mistakes import FAULTLESS, Formulas, Variant, variants
+from tinygrad221.marking.mistakes import FAULTLESS, Variant, variants
 from tinygrad221.marking.places import Place
+from tinygrad221.marking.rewriting import Formulas
 from tinygrad221.text.numerals import is_typed
 from tinygrad221.textbook.formulas.calculus import partials
 from tinygrad221.textbook.formulas.expressions import (
@@ -22,6 +23,7 @@ from tinygrad221.textbook.formulas.expressions import (
 from tinygrad221.textbook.names import Name
 from tinygrad221.textbook.problems import Problem
 from tinygrad221.textbook.witness import Line, Plan, evaluate
+from tinygrad221.workings.agreement import term_sizes
 
 MAX_WORK = 40_000  # parameters × samples × steps, up to the last answer
 
@@ -50,6 +52,9 @@ class Calculation:
         self.lines: dict[str, Line] = {line.name: line for line in plan.lines}
         self.positions = {name: k for k, name in enumerate([*plan.givens(), *self.lines])}
         self.values = functools.lru_cache(maxsize=100)(self._values)
+        self.sizes = functools.lru_cache(
+            lambda step: term_sizes(plan, self.values(step), plain=True)
+        )
         self._givens = [plan.givens()]
         self._lines, self._given = functools.cache(self._line), functools.cache(_given)
         self._placed = functools.lru_cache(maxsize=50_000)(self._place)

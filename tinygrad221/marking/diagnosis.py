@@ -18,7 +18,8 @@ from tinygrad221.marking.rounding import FLOAT_FIGURES, Precision
 from tinygrad221.marking.sheets import FEWEST_DIGITS, Answers, Sheet, throughout, unpadded
 
 _CONVINCING = 30  # the odds against rounding landing on a mistake's numbers by chance
-MAX_UNWRITTEN = 300  # lines behind an answer. Nobody works more by hand, so no cause is sought
+_MAX_UNWRITTEN = 300  # lines behind an answer. Nobody works more by hand, so no cause is sought
+_MAX_COMPUTED = 5_000  # the same, where a program did the work
 _MOST_DIGITS = 9  # of a habit
 _LINES_TRIED = 8  # so that a sheet of random numbers costs no more than one with a few faults
 
@@ -62,7 +63,7 @@ def _best_account(strict: Replay) -> tuple[Replay, list[Finding]]:
 
     findings = _findings(strict)
     plain = strict, [finding for finding in findings if _is_convincing(finding, strict)]
-    if not strict.wrong or not left_over(plain):
+    if not strict.wrong or not left_over(plain) or strict.sheet.is_computed:
         return strict, findings
     honest = _best_honest(strict)
     accounts = [plain, (honest, findings if honest is strict else _findings(honest))]
@@ -82,9 +83,12 @@ def _lenient(strict: Replay, digits: int = 1) -> Replay | None:
 
 def _suspects(replay: Replay, places: Iterable[Place]) -> list[Place]:
     first = islice(places, _LINES_TRIED)
-    return [
-        x for x in first if not replay.calculation.hides(MAX_UNWRITTEN, x, replay.sheet.answers)
-    ]
+    return [x for x in first if not is_out_of_reach(replay.calculation, replay.sheet, x)]
+
+
+def is_out_of_reach(calculation: Calculation, sheet: Sheet, place: Place) -> bool:
+    most = _MAX_COMPUTED if sheet.is_computed else _MAX_UNWRITTEN
+    return calculation.hides(most, place, sheet.answers)
 
 
 def _best_honest(strict: Replay) -> Replay:

@@ -4,16 +4,18 @@ Each equation is worked from the very numerals that it shows, so a calculator re
 """
 
 from collections.abc import Iterator
+from dataclasses import replace
 from decimal import Decimal
 
 from tinygrad221.documents.blocks import Block, Equation, Equations, Numeral, Paragraph, Symbol
 from tinygrad221.marking.answers import Answer, decimals_of
 from tinygrad221.marking.calculation import Calculation
 from tinygrad221.marking.calculator import Calculator, long_enough
-from tinygrad221.marking.diagnosis import MAX_UNWRITTEN, Finding
+from tinygrad221.marking.diagnosis import Finding, is_out_of_reach
 from tinygrad221.marking.judge import Judgement, Mark
 from tinygrad221.marking.mistakes import FAULTLESS, Mistake, Variant
 from tinygrad221.marking.places import Place
+from tinygrad221.marking.rounding import FLOAT_FIGURES
 from tinygrad221.text.numerals import rounded, show, show_given
 from tinygrad221.textbook.formulas.decimals import CONTEXT, calculate
 from tinygrad221.textbook.formulas.expressions import Expression
@@ -24,7 +26,7 @@ _LINES_SHOWN = 6
 class Explainer:
     def __init__(self, calculation: Calculation, judgement: Judgement) -> None:
         self.calculation, self.answers = calculation, judgement.sheet.answers
-        self.shown = calculation.problem.shown
+        self.sheet, self.shown = judgement.sheet, calculation.problem.shown
         self._explained: set[Mistake] = set()
 
     def explain(self, mark: Mark, opening: list[str]) -> Iterator[Block]:
@@ -61,11 +63,12 @@ class Explainer:
         hidden = self.calculation.hides(0, mark.place, self.answers)
         where = ", here or in a line that you did not write down" * hidden
         cause = f". No known mistake gives that, so it is a slip{where}."
-        if self.calculation.hides(MAX_UNWRITTEN, mark.place, self.answers):
+        if is_out_of_reach(self.calculation, self.sheet, mark.place):
             cause = ". To find the cause, write down more of the lines before it."
         yield Paragraph([*yours, cause, *lookalike])
         yield Paragraph("It should be:")
-        yield Equations([self._equation(calculator, mark.place, self._proper(mark.place), digits)])
+        formula = self._as_taught(mark.place)
+        yield Equations([self._equation(calculator, mark.place, formula, digits)])
         exact = show(mark.answer.exact, digits)
         if show(calculator.result(mark.place), digits) != exact:
             why = "That goes on from your earlier numbers, as they are shown. The exact value is "
@@ -113,7 +116,14 @@ class Explainer:
 
     def _proper(self, place: Place) -> Expression:
         line = self.calculation.lines[place.name]
-        return line.formula_for(self.calculation.values(place.step))
+        return replace(line, direct=None).formula_for(self.calculation.values(place.step))
+
+    def _as_taught(self, place: Place) -> Expression:
+        """Straight from the deltas, where a book has it so and no line between was written."""
+        line = self.calculation.lines[place.name]
+        between = set(line.reads) - set(line.direct.names()) if line.direct else ()
+        is_direct = not any((place.step, name) in self.answers for name in between)
+        return line.direct if line.direct and is_direct else self._proper(place)
 
     def _numbers(
         self, calculator: Calculator, place: Place, formula: Expression
@@ -156,4 +166,6 @@ def typed_form(number: Decimal) -> str:
 
 def exact_digits(answer: Answer) -> int:
     """How many decimals of the exact value to set beside an answer."""
-    return min(max(6, answer.decimals + 1), 15)
+    if answer.decimals > FLOAT_FIGURES or answer.drift:  # computed: enough to show any error
+        return min(max(8, 1 - Decimal(answer.error).adjusted()), 15)
+    return max(6, answer.decimals + 1)

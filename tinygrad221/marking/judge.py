@@ -1,18 +1,21 @@
 """From a diagnosis to verdicts and points."""
 
 import functools
+import math
+import sys
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, TypeAlias
 
 from tinygrad221.errors import InputError
-from tinygrad221.marking.answers import Answer
+from tinygrad221.marking.answers import Answer, Source
 from tinygrad221.marking.calculation import Calculation
 from tinygrad221.marking.calculator import Calculator
 from tinygrad221.marking.diagnosis import Diagnosis, Finding, diagnose
 from tinygrad221.marking.mistakes import FAULTLESS
 from tinygrad221.marking.names import Names, split_step
 from tinygrad221.marking.places import Place, settle
+from tinygrad221.marking.rounding import FLOAT_FIGURES
 from tinygrad221.marking.sheets import Answers, Sheet, is_telling, read_sheet, shows_work
 from tinygrad221.text.numerals import rounded
 from tinygrad221.textbook.problems import Problem
@@ -20,6 +23,7 @@ from tinygrad221.textbook.problems import Problem
 Verdict: TypeAlias = Literal[
     "right", "rounding", "convention", "follows", "wrong", "imprecise", "missing"
 ]
+_ROUNDINGS = 16  # on the way to a number that a mistake made larger than the right one
 FAULTS = ("wrong", "imprecise", "missing")
 
 
@@ -31,6 +35,7 @@ class Mark:
     answer: Answer | None = None  # as typed
     findings: tuple[Finding, ...] = ()  # for a wrong line: the known mistakes that produce it
     is_trivial: bool = False  # an earlier error left nothing to work out
+    is_only_misshapen: bool = False  # a good number, in an array of the transposed shape
 
     @property
     def place(self) -> Place:
@@ -39,7 +44,16 @@ class Mark:
     @property
     def mistakes(self) -> list[str]:
         names = [mistake.name for x in self.findings for mistake in x.variant.mistakes]
-        return list(dict.fromkeys(names)) or ["slip"] * (self.verdict == "wrong")
+        names = names or ["slip"] * (self.verdict == "wrong" and not self.is_only_misshapen)
+        return list(dict.fromkeys(["transposed"] * self.is_transposed + names))
+
+    @property
+    def source(self) -> Source | None:
+        return self.answer.source if self.answer else None
+
+    @property
+    def is_transposed(self) -> bool:
+        return bool(self.source and self.source.is_transposed)
 
     @property
     def earns_point(self) -> bool:
@@ -51,6 +65,7 @@ class Judgement:
     marks: list[Mark]
     sheet: Sheet  # with any opposite convention undone
     flipped: frozenset[str]
+    shared_out: frozenset[str]  # given as shares of the batch's mean loss
 
     def among(self, names: frozenset[str]) -> list[Mark]:
         return [mark for mark in self.marks if mark.name in names]
@@ -65,36 +80,69 @@ class Judge:
 
     def __init__(self, problem: Problem) -> None:
         self.problem, self.calculation = problem, Calculation(problem, input_gradients=True)
-        self.names = Names(problem, self.calculation.positions)
+        self.names = Names(self.calculation.plan, self.calculation.positions)
         try:
-            self.asked = frozenset(map(self.question, problem.ask))
+            self.asked = frozenset(x for written in problem.ask for x in self.questions(written))
         except InputError as error:
             raise InputError(f"ask: {error}") from None
+
+    def questions(self, written: str) -> list[Place]:
+        """As `question`, or all the elements of an array such as `dW1`."""
+        step, typed = split_step(written)
+        if self.names.find(typed) or not self.names.is_array(typed):
+            return [self.question(written)]
+        return [
+            self._to_work_out(step, name, typed) for name in self.names.array(typed).elements.items
+        ]
 
     def question(self, written: str) -> Place:
         """The line that a teacher means by `delta_o`, or by `L (step 2)`."""
         step, typed = split_step(written)
-        self.calculation.require_step(step)
         if (name := self.names.find(typed)) is None:
             raise self.names.unknown(typed)
+        return self._to_work_out(step, name, typed)
+
+    def _to_work_out(self, step: int, name: str, typed: str) -> Place:
+        self.calculation.require_step(step)
         if name not in self.calculation.lines:
             raise InputError(f"{typed} is given, so there is nothing to work out.")
         return Place(step, name)
 
     def answer(self, place: Place, text: str) -> Answer:
         exact = self.calculation.values(place.step)[place.name]
-        return Answer.read(text, exact, *self.calculation.old(place))
+        answer = Answer.read(text, exact, *self.calculation.old(place))
+        return self.as_computed(place, answer) if answer.figures > FLOAT_FIGURES else answer
+
+    def as_computed(
+        self, place: Place, answer: Answer, epsilon: float = sys.float_info.epsilon
+    ) -> Answer:
+        """Held to the rounding error of a program whose floats have this `epsilon`."""
+        if answer.is_right:
+            return answer
+        size = float(self.calculation.sizes(place.step).get(place.name, 0))
+        size = (size if math.isfinite(size) else 0) + _ROUNDINGS * abs(float(answer.value))
+        return replace(answer, drift=epsilon * place.step * size)
 
     def judge(self, answers: Answers) -> Judgement:
         answers = {place: answers[place] for place in sorted(answers, key=self.calculation.order)}
-        best = self._judge(answers, frozenset())
+        best = self._judge(answers, frozenset(), frozenset())
+        if best.wrong(self._of_samples):
+            other = self._judge(answers, frozenset(), self._of_samples)
+            best = min(best, other, key=lambda x: _faults(x.wrong(self._of_samples)))
         for alternatives in self._conventions:
             start = best.flipped
             for names in alternatives:
                 if any(map(_looks_reversed, best.among(names))):
-                    other = self._judge(answers, start | names)
+                    other = self._judge(answers, start | names, best.shared_out)
                     best = other if self._is_convention(names, other, best) else best
         return best
+
+    @functools.cached_property
+    def _of_samples(self) -> frozenset[str]:
+        """Derivatives of one sample's own loss, which others divide by the size of the batch."""
+        plan = self.calculation.plan
+        lines = plan.phases("backward", "gradient") if plan.model.averaged > 1 else ()
+        return frozenset(line.name for line in lines if line.name.sample)
 
     @functools.cached_property
     def _conventions(self) -> list[list[frozenset[str]]]:
@@ -125,8 +173,14 @@ class Judge:
             )
         )
 
-    def _judge(self, typed: Answers, flipped: frozenset[str]) -> Judgement:
+    def _judge(
+        self, typed: Answers, flipped: frozenset[str], shared_out: frozenset[str]
+    ) -> Judgement:
         answers = {place: -x if place.name in flipped else x for place, x in typed.items()}
+        count = self.calculation.plan.model.averaged
+        answers |= {
+            place: x.times(count) for place, x in answers.items() if place.name in shared_out
+        }
         sheet, diagnosis = read_sheet(answers, self.problem.decimals), Diagnosis({}, set())
         if not all(answer.is_right for answer in sheet.answers.values()):
             diagnosis = diagnose(self.calculation, sheet, answers)
@@ -147,12 +201,12 @@ class Judge:
                 verdict = "imprecise"
             elif place in following:
                 verdict = "follows"
-            elif place.name in flipped and answer.value:
+            elif (place.name in flipped or place.name in shared_out) and answer.value:
                 verdict = "convention"
             findings = diagnosis.wrong.get(place, ())
             is_trivial = place in following and (following[place] or place in unworked)
             marks.append(Mark(*place, verdict, typed[place], findings, is_trivial))
-        return Judgement(marks, sheet, flipped)
+        return Judgement(marks, sheet, flipped, shared_out)
 
     def _unworked(self, answers: Answers) -> Collection[Place]:
         """All, if none shows work; or all past the forward pass, if those are zeros and copies."""

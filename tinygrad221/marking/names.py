@@ -4,12 +4,17 @@ import functools
 import re
 import unicodedata
 from collections.abc import Iterable, Iterator
+from typing import NamedTuple, TypeVar
 
 from tinygrad221.errors import InputError, did_you_mean
+from tinygrad221.textbook.formulas.arrays import Array
+from tinygrad221.textbook.matrices import matrices_of
 from tinygrad221.textbook.names import Name
 from tinygrad221.textbook.problems import Problem
 from tinygrad221.textbook.problems.naming import renamed
+from tinygrad221.textbook.witness import Plan
 
+T = TypeVar("T")
 _LETTERS = {"Δ": "change", "∆": "change", "δ": "delta", "∂": "d", "θ": "theta", "′": "'"}
 _SCRIPT = r"\{[^{}]*\}|\([^()]*\)|\[[^][]*\]|[^\W_]+"
 _SPELLINGS = [
@@ -23,7 +28,8 @@ _SPELLINGS = [
 ]
 _OTHER_STEMS = [(r"^y_hat", "a_o"), (r"^v_", "w_"), (r"^L$", "loss"), (r"^L$", "E")]
 _STEP = re.compile(r"[(\[]?\b(?:step|iteration)[\s_]*(\d{1,9})[)\]:]?", re.IGNORECASE)
-_WORD = re.compile(r"[\w∂∆\\][\w∂∆\\/^{}'′\u0302]*(?:[.-]\w+)*(?:\[\d+\])?")
+_WORD = re.compile(r"[\w∂∆\\][\w∂∆\\/^{}'′\u0302]*(?:[.-]\w+)*(?:\[\d+(?:, ?\d+)?\])?")
+_INDEXED = re.compile(r"(.+?)\[\s*(\d{1,9})\s*(?:(?:,|\]\[)\s*(\d{1,9})\s*)?\]\s*")
 NEAR = 0.8  # so like a known name that it must be a misspelling, not a heading
 _LONGEST_NAME = 3  # words, as in "delta h 1"
 
@@ -42,10 +48,28 @@ def _folded(name: str) -> str:
     return name
 
 
+def _by_folding(*kinds: Iterable[tuple[str, T]]) -> dict[str, T | None]:
+    """A later kind of spelling wins. Within one, such as x and X, only the exact one will do."""
+    folded: dict[str, T | None] = {}
+    for spellings in kinds:
+        found: dict[str, T | None] = {}
+        for spelling, meaning in spellings:
+            if found.setdefault(key := _folded(spelling), meaning) != meaning:
+                found[key] = None
+        folded |= found
+    return folded
+
+
+class Signed(NamedTuple):
+    elements: Array[Name]
+    sign: int  # -1 for dL/dz, where the problem's deltas are minus that
+
+
 class Names:
     """Finds our name for a typed one. The book's own names come first."""
 
-    def __init__(self, problem: Problem, ours: Iterable[str]) -> None:
+    def __init__(self, plan: Plan, ours: Iterable[str]) -> None:
+        self._plan, problem = plan, plan.problem
         self._shown = {problem.shown(name): name for name in ours}
         self._exact = problem.by_spelling(self._shown.values())
         self._problem = problem
@@ -53,19 +77,46 @@ class Names:
     @functools.cached_property
     def _folded(self) -> dict[str, str | None]:
         ours = self._shown.values()
-        folded: dict[str, str | None] = {}
         others = [(x, name) for name in ours for x in _other_names(self._problem, name)]
         aliases = [(renamed(name, self._problem.aliases), name) for name in ours]
-        for spellings in (others, aliases, [(name, name) for name in ours], self._shown.items()):
-            found: dict[str, str | None] = {}
-            for spelling, name in dict.fromkeys(spellings):
-                if found.setdefault(key := _folded(spelling), name) != name:
-                    found[key] = None  # such as x and X in a formula: only the exact one will do
-            folded |= found
-        return folded
+        return _by_folding(others, aliases, [(name, name) for name in ours], self._shown.items())
+
+    @functools.cached_property
+    def _arrays(self) -> dict[str, Signed | None]:
+        """By each spelling, exact or folded."""
+        spellings = [
+            (spelling, Signed(elements, sign))
+            for name, elements in matrices_of(self._plan).arrays.items()
+            for spelling, sign in _array_names(self._plan, Name.read(name))
+        ]
+        return _by_folding(spellings) | dict(spellings)
 
     def find(self, typed: str) -> str | None:
-        return self._exact.get(typed.strip()) or self._folded.get(_folded(typed))
+        """A single number, such as `delta_o` or `dW1[1,2]`."""
+        if name := self._exact.get(typed.strip()) or self._folded.get(_folded(typed)):
+            return name
+        if (indexed := _INDEXED.fullmatch(typed)) and (found := self._array(indexed[1])):
+            elements, place = found.elements, [int(k) for k in indexed.groups()[1:] if k]
+            by_place = (
+                elements
+                if len(place) == 2 or elements.squeezed[1:]
+                else Array.vector(elements.items)
+            )
+            return dict(by_place.numbered()).get(tuple(place))
+        return None
+
+    def _array(self, typed: str) -> Signed | None:
+        return self._arrays.get(typed.strip()) or self._arrays.get(_folded(typed))
+
+    def is_array(self, typed: str) -> bool:
+        return bool(self._array(typed))
+
+    def array(self, typed: str) -> Signed:
+        """One number is an array too."""
+        name = self.find(typed)
+        if found := self._array(typed) or (name and Signed(Array((), [Name.read(name)]), 1)):
+            return found
+        raise self.unknown(typed)
 
     def within(self, heading: str) -> set[str]:
         """Every name in a heading such as `Q2. delta_o (4 d.p.)`, but none that is part of one."""
@@ -93,5 +144,24 @@ def _other_names(problem: Problem, name: str) -> Iterator[str]:
     ours = Name.read(name)
     if ours.prefix == "change":
         yield problem.shown(name).but(prefix="delta")
+    if (shown := problem.shown(name)).element:  # W_12
+        yield shown.but(
+            stem=shown.base.but(element=()) + "".join(map(str, shown.element)), element=(), layer=0
+        )
     for pattern, other in _OTHER_STEMS if problem.network else ():
         yield ours.but(stem=re.sub(pattern, other, ours.stem), of=re.sub(pattern, other, ours.of))
+
+
+def _array_names(plan: Plan, name: Name) -> Iterator[tuple[str, int]]:
+    """With the sign of each. Programs call dL/dW1 `dW1`, and the deltas `dZ1`."""
+    sign, network = 1, plan.problem.network
+    names = {name, plan.problem.shown(name), renamed(name, plan.problem.aliases)}
+    if network and name.stem == "a" and name.layer == len(network.layers):
+        names.add(name.but(stem="y_hat", layer=0))
+    yield from ((x, 1) for x in names)
+    yield from ((x.but(prefix="delta"), 1) for x in names if x.prefix == "change")
+    if network and name.stem == "delta":
+        names, sign = {name.but(stem="z", of="L")}, network.delta_sign
+    for x in (x for x in names if x.of):
+        yield from ((form.format(x.base), sign) for form in ("d{}", "∇{}", "grad_{}", "{}.grad"))
+        yield from ((x.but(of=loss), sign) for loss in ("L", "E", "J", "C") if network)

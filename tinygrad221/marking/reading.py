@@ -1,25 +1,30 @@
 """Answers files: one `name = number` a line, as people type them."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
 
 from tinygrad221.errors import InputError
 from tinygrad221.marking.answers import Answer
+from tinygrad221.marking.arrays import OPENS_ARRAY, as_text, read_array
 from tinygrad221.marking.judge import Judge
 from tinygrad221.marking.names import NEAR, Names
 from tinygrad221.marking.places import Place
 
 MAX_CHARACTERS, MAX_LINE = 2_000_000, 2_000
-_SHOWN_MISTAKES = 20
+_SHOWN_MISTAKES, _LONGEST_NAME = 20, 60
 _STEP = re.compile(r"[\s#\[*=-]*step[\s=:]*(\d{1,9})(?:\s+of\s+\d+)?[\s\]*:.=-]*", re.IGNORECASE)
 _NOUN = "(?:step|iteration|epoch)"
 _LIKE_STEP = re.compile(rf"\W*(?:{_NOUN}\s*(\w+)|(\d+|\w+)(?:st|nd|rd|th)?\s+{_NOUN})", re.I)
 _COUNTS = {"one": 1, "first": 1, "two": 2, "second": 2, "three": 3, "third": 3}
 _SEPARATOR = re.compile(r"\s*(?::=|[=:≈≃＝])+\s*")
+_STAGE = re.compile(r"\s*(?<!dtype)(?<!_grad)(?<!_fn)(?<!device)(?<!shape)(?::=|[=≈≃＝]|:\s)+\s*")
+_ROW = re.compile(r"\s*(?:array\(|tensor\()?\[[\s\[]*[-−+.]*\d")
+_ROW_GOES_ON = re.compile(r"[\s\[]*(?:[-−+.]*\d|\]|\.\.\.|$)")
 _NEXT_ANSWER = re.compile(
     r"""(?<=\d) \.? (?: \s*(?:[,;&→⇒]|[=-]>)\s* | \s+ )          # the end of a number
         (?: (?:and|so|then)\s+ )? (?: \(?\w\)\s* )?             # "and", or "(b)"
-        (?= (?!x\s) (?:[^\W\d]|[∂∆\\$]) [^=:≈+*×.,;]* [=:≈] )   # a name, and its sign
+        (?= (?!x\s) (?:[^\W\d]|[∂∆\\$]) (?: [^=:≈+*×.,;] | ,\s?\d+\] )* [=:≈] )   # a name, and its sign
     """,
     re.VERBOSE,
 )
@@ -42,6 +47,9 @@ def read_answers(text: str, judge: Judge) -> dict[Place, Answer]:
     mistakes, step = [], 1
     for number, line in _joined_lines(text, judge.names):
         try:
+            if array := _array_in(line, judge.names):
+                _add(answers, read_array(judge, step, *array))
+                continue
             if len(line) > MAX_LINE:
                 raise InputError(f"is longer than the limit of {MAX_LINE:,} characters.")
             if opened := _STEP.fullmatch(line) or _STEP.fullmatch(line.partition("#")[0]):
@@ -52,10 +60,7 @@ def read_answers(text: str, judge: Judge) -> dict[Place, Answer]:
             if hinted and hinted != step and hinted <= judge.problem.steps:
                 raise InputError(f"to open a step, write 'step {hinted}' alone. Or reword this.")
             for name, value in _pairs(line, judge.names):
-                place = Place(step, name)
-                answer = judge.answer(place, value)
-                if answers.setdefault(place, answer).value != answer.value:
-                    raise InputError(f"{name} was already given, as {answers[place].value}.")
+                _add(answers, [(place := Place(step, name), judge.answer(place, value))])
         except InputError as error:
             mistakes.append(f"Line {number}: {error}")
             if len(mistakes) == _SHOWN_MISTAKES:
@@ -72,10 +77,54 @@ def read_answers(text: str, judge: Judge) -> dict[Place, Answer]:
     return answers
 
 
+def text_of(steps: Iterable[Mapping[str, Any]]) -> str:
+    """Python's answers, one dict for each step, as an answers file."""
+    lines = []
+    for number, step in enumerate(steps, 1):
+        lines += [f"step {number}"] * (number > 1)
+        lines += [f"{name} = {as_text(answer)}" for name, answer in step.items()]
+    return "\n".join(lines)
+
+
+def _add(answers: dict[Place, Answer], more: Iterable[tuple[Place, Answer]]) -> None:
+    for place, answer in more:
+        if answers.setdefault(place, answer).value != answer.value:
+            raise InputError(f"{place.name} was already given, as {answers[place].value}.")
+
+
+def _array_in(line: str, names: Names) -> tuple[str, str] | None:
+    """The name and the last stage of a line whose answer is an array, or fills one."""
+    first, *rest = line.split("\n", 1)
+    start = _uncommented(first[:MAX_LINE]) + first[MAX_LINE:] * ("#" not in first[:MAX_LINE])
+    typed, *stages = _STAGE.split("\n".join([start, *rest]))
+    if not stages:  # as from print("dW1", dW1)
+        typed, *stages = re.split(r"\s+(?=\[)", typed, maxsplit=1)
+    if not stages or len(typed) > _LONGEST_NAME:
+        return None
+    is_one = not names.find(typed) and names.is_array(typed) and _HAS_NUMBER.match(stages[-1])
+    is_array = OPENS_ARRAY.match(stages[-1]) and re.search(r"\d", stages[-1])
+    return (typed, stages[-1]) if is_array or is_one else None
+
+
+def _array_lines(text: str) -> Iterator[tuple[int, str]]:
+    """Numbered lines. An array runs on while a bracket is open, or while its rows follow."""
+    held: list[str] = []
+    first = depth = 0
+    for number, line in enumerate(text.splitlines(), 1):
+        starts_row = held and _ROW.match(line) and re.search(r"[]=:]\s*$", held[-1])
+        if held and not (depth > 0 and _ROW_GOES_ON.match(line)) and not starts_row:
+            yield first, "\n".join(held)
+            held, depth = [], 0
+        first = first if held else number
+        held.append(line.partition("#")[0] if held or "[" in line.partition("#")[0] else line)
+        depth += held[-1].count("[") - held[-1].count("]")
+    yield from [(first, "\n".join(held))] * bool(held)
+
+
 def _joined_lines(text: str, names: Names) -> list[tuple[int, str]]:
     """Numbered lines. An answer goes on in a line that starts with `=`, or is only a number."""
     lines: list[tuple[int, str]] = []
-    for number, line in enumerate(text.splitlines(), 1):
+    for number, line in _array_lines(text):
         first, before = lines[-1] if lines else (number, "")
         if len(before + line) <= MAX_LINE and (start := _uncommented(before)):
             rest, name = _uncommented(line), start.rstrip("=:≈ ")

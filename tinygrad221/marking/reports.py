@@ -3,10 +3,12 @@
 import json
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 from tinygrad221.documents import Printable
 from tinygrad221.documents.blocks import Block, Heading, Numeral, Paragraph, Symbol, Table
+from tinygrad221.marking.answers import Source
 from tinygrad221.marking.explaining import Explainer, exact_digits, typed_form
 from tinygrad221.marking.judge import FAULTS, Judge, Mark
 from tinygrad221.marking.mistakes import Mistake
@@ -15,10 +17,10 @@ from tinygrad221.marking.sheets import Answers
 from tinygrad221.text.numerals import show
 from tinygrad221.text.phrases import first_few
 
-_CAUSES_EXPLAINED, _NAMES_LISTED = 5, 8
+_CAUSES_EXPLAINED, _NAMES_LISTED, _ELEMENTS_LISTED = 5, 8, 12
 _MEANINGS = {
     "rounding": "explained by rounding or truncating",
-    "convention": "the opposite sign, as some books have it",
+    "convention": "the opposite sign, or a share of the mean, as some books have it",
     "follows": "correct working from an earlier {} number",
     "imprecise": "too coarse to show that the work was done",
     "missing": "asked for, and not given",
@@ -34,9 +36,9 @@ class Marking(Printable):
         self._judgement = judge.judge(answers)
         asked = asked or {place for place in answers if place.name in judge.calculation.lines}
         missing = [Mark(*place, "missing") for place in asked if place not in answers]
-        self.lines = self._judgement.marks + missing
+        self.lines = [*map(_with_its_shape, self._judgement.marks), *missing]
         self.lines.sort(key=lambda mark: judge.calculation.order(mark.place))
-        wrong = self._judgement.wrong()
+        wrong = [mark for mark in self.lines if mark.verdict == "wrong"]
         self.ok = not any(mark.verdict in FAULTS for mark in self.lines)
         self.score = sum(mark.earns_point for mark in self.lines if mark.place in asked)
         self.out_of = len(asked)
@@ -62,7 +64,7 @@ class Marking(Printable):
     def blocks(self) -> Iterator[Block]:
         yield Heading(self._problem.title or "Marks", 1)
         steps = self._problem.steps > 1
-        rows = [[Numeral(mark.step)] * steps + self._row(mark) for mark in self.lines]
+        rows = [[Numeral(x[0].step)] * steps + self._row(*x) for x in _by_long_array(self.lines)]
         yield Table(["step"] * steps + ["quantity", "yours", "exact", "verdict"], rows)
         counts = Counter(mark.verdict for mark in self.lines)
         fault = "wrong" if self.first_wrong else "imprecise"
@@ -72,6 +74,7 @@ class Marking(Printable):
         ]
         yield Paragraph(f"{'Nothing is wrong: ' * self.ok}{'; '.join(parts)}.")
         yield Paragraph(f"Score: {self.score} of {self.out_of}.")
+        yield from self._shapes()
         yield from self._explanations()
         if trivial := [x for x in self.lines if x.is_trivial and x.verdict == "follows"]:
             why = ": an earlier error left nothing to work out."
@@ -88,22 +91,35 @@ class Marking(Printable):
     def _listed(self, marks: Sequence[Mark]) -> list[str]:
         return first_few([self._symbol(mark) for mark in marks], _NAMES_LISTED)
 
-    def _row(self, mark: Mark) -> list[str]:
-        verdict = mark.verdict + (f": {', '.join(mark.mistakes)}" if mark.mistakes else "")
+    def _row(self, mark: Mark, *others: Mark) -> list[str]:
+        if others and mark.source:
+            counts = Counter(map(_verdict, [mark, *others])).most_common()
+            return [mark.source.name, "", "", "; ".join(f"{n} {x}" for x, n in counts)]
+        verdict = _verdict(mark)
         if (answer := mark.answer) is None:  # the answer is not given away
             return [self._symbol(mark), "", "", verdict]
         typed = typed_form(answer.value)
-        typed = typed if len(typed) <= 24 else show(answer.value, 15)
-        exact = show(answer.exact, exact_digits(answer))
+        digits = exact_digits(answer)
+        is_long = len(typed) > 24 or answer.decimals > digits + 1
+        typed, exact = show(answer.value, digits) if is_long else typed, show(answer.exact, digits)
         return [self._symbol(mark), Numeral(typed), Numeral(exact), verdict]
+
+    def _shapes(self) -> Iterator[Block]:
+        by_array: dict[Source | None, list[Mark]] = {}
+        for mark in (mark for mark in self.lines if mark.is_transposed):
+            by_array.setdefault(mark.source, []).append(mark)
+        for source, marks in by_array.items():
+            is_good = all(mark.is_only_misshapen for mark in marks)
+            yield Paragraph(
+                f"{source and source.name} has the transposed shape: it must have that of its "
+                "matrix in the problem." + " Transposed back, its numbers hold." * is_good
+            )
 
     def _explanations(self) -> Iterator[Block]:
         """Each mistake once, where it first shows."""
         wrong, explainer = self._judgement.wrong(), Explainer(self._calculation, self._judgement)
-        if wrong and self._judgement.flipped:
-            yield Paragraph(
-                "The working below has the problem's own signs, not your opposite ones."
-            )
+        if wrong and (self._judgement.flipped or self._judgement.shared_out):
+            yield Paragraph("The working below follows the problem's own conventions, not yours.")
         causes = self._by_cause(wrong)
         for first, *others in causes[:_CAUSES_EXPLAINED]:
             step = f" in step {first.step}" * (self._problem.steps > 1)
@@ -148,3 +164,22 @@ class Marking(Printable):
             group.append(mark)
             group_of |= dict.fromkeys(new, group)
         return groups
+
+
+def _with_its_shape(mark: Mark) -> Mark:
+    if mark.is_transposed and mark.verdict != "wrong":
+        return replace(mark, verdict="wrong", is_only_misshapen=True)
+    return mark
+
+
+def _verdict(mark: Mark) -> str:
+    return mark.verdict + (f": {', '.join(mark.mistakes)}" if mark.mistakes else "")
+
+
+def _by_long_array(marks: Iterable[Mark]) -> Iterable[list[Mark]]:
+    """Each mark alone, but those of a long array together."""
+    rows: dict[tuple[int, object], list[Mark]] = {}
+    for mark in marks:
+        is_long = mark.source and mark.source.size > _ELEMENTS_LISTED
+        rows.setdefault((mark.step, mark.source if is_long else mark.name), []).append(mark)
+    return rows.values()

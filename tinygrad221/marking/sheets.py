@@ -30,6 +30,11 @@ class Sheet(NamedTuple):
     figures: int = FLOAT_FIGURES  # fewer only if it may be a sheet of significant figures
     lenient: int = 0  # digits that unwritten lines may lack, in working at mixed precision
 
+    @property
+    def is_computed(self) -> bool:
+        """By a program, which rounds nothing on purpose."""
+        return any(answer.drift for answer in self.answers.values())
+
     def leeway(self, answer: Answer) -> Leeway:
         lines = parts = last = max(answer.decimals, min(self.decimals, FEWEST_DIGITS))
         if not self.lenient or answer.is_idle:

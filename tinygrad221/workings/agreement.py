@@ -48,11 +48,14 @@ def _close(pair: Pair, size: float) -> bool:
     return pair.difference <= TOLERANCE * size + _UNDERFLOW or not pair.difference
 
 
-def term_sizes(plan: Plan, values: Mapping[str, Decimal]) -> dict[str, Decimal]:
+def term_sizes(
+    plan: Plan, values: Mapping[str, Decimal], plain: bool = False
+) -> dict[str, Decimal]:
     """How large each line would be if nothing in it cancelled. Rounding error scales with that.
 
     So a gradient of 1e-40 behind a saturated sigmoid must still be right to 13 digits, while
-    one that is the difference of two large terms need not be.
+    one that is the difference of two large terms need not be. In `plain` code, unlike the
+    engine, 1 - a cancels too.
     """
     sizes: dict[str, Decimal] = {}
 
@@ -62,15 +65,15 @@ def term_sizes(plan: Plan, values: Mapping[str, Decimal]) -> dict[str, Decimal]:
         own: Decimal = abs(node.evaluate(values, DECIMAL))
         if not node.parts:
             return own
-        if isinstance(node, Complement):
+        if isinstance(node, Complement) and not plain:
             return own * (1 + size(node.z))
         pairs = zip(node.parts, partials(node), strict=False)
         inherited = (abs(slope.evaluate(values, DECIMAL)) * size(part) for part, slope in pairs)
         return own + sum(amount for amount in inherited if amount.is_finite())
 
     with localcontext(CONTEXT):
-        for line in plan.phases("forward", "backward", "gradient"):
-            if logits := _logits_of_a_sure_error(plan, line, values):
+        for line in plan.lines if plain else plan.phases("forward", "backward", "gradient"):
+            if not plain and (logits := _logits_of_a_sure_error(plan, line, values)):
                 sizes[line.name] = abs(values[line.name]) * (1 + sum(sizes[z] for z in logits))
             else:
                 sizes[line.name] = size(line.formula_for(values))

@@ -38,6 +38,11 @@ class Array(Generic[T]):
         return [self.items[start : start + width] for start in range(0, len(self.items), width)]
 
     @property
+    def squeezed(self) -> Shape:
+        """A row and a column are the same vector."""
+        return tuple(size for size in self.shape if size > 1)
+
+    @property
     def transposed(self) -> Array[T]:
         """A vector becomes a column."""
         return Array.of_rows(zip(*self.rows, strict=True))

@@ -88,7 +88,7 @@ def read_program(keys: Keys) -> Program | None:
     for name, array in given.items():
         start.update(zip(trace.elements[name].items, array.items if array else (), strict=True))
     output = trace.elements[last := next(reversed(trace.lines))]
-    if upstream and _squeezed(upstream) != _squeezed(output):
+    if upstream and upstream.squeezed != output.squeezed:
         shapes = f"{describe(output.shape)}, as {last} is, found {describe(upstream.shape)}"
         keys.complain("upstream", f"expected {shapes}.")
         return None
@@ -101,11 +101,6 @@ def read_program(keys: Keys) -> Program | None:
     arriving = dict(zip(output.items, upstream.items, strict=True)) if upstream else {}
     parameters = [x for name in trained for x in trace.elements[name].items]
     return Program(trace.lines, trace.assignments, trace.elements, start, parameters, arriving)
-
-
-def _squeezed(array: Array[Any]) -> list[int]:
-    """A row and a column are the same vector."""
-    return [size for size in array.shape if size > 1]
 
 
 def read_lines(value: Any) -> list[str]:
