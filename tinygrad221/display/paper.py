@@ -58,7 +58,10 @@ def _in_symbols(equation: Equation) -> str:
 def _html(block: Printed) -> str:
     match block:
         case Equations(rows):
-            return "".join(written(row) if row.numeral else _in_symbols(row) for row in rows)
+            return "".join(
+                _in_symbols(row) if isinstance(row, Equation) and not row.numeral else written(row)
+                for row in rows
+            )
         case Figure(description):
             size = f'style="width: {block.width:.0f}pt"'
             return f'<img alt="{description}" {size} src="{block.address}">' if block.scale else ""

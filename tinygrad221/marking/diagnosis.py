@@ -19,7 +19,7 @@ from tinygrad221.marking.sheets import FEWEST_DIGITS, Answers, Sheet, throughout
 
 _CONVINCING = 30  # the odds against rounding landing on a mistake's numbers by chance
 _MAX_UNWRITTEN = 300  # lines behind an answer. Nobody works more by hand, so no cause is sought
-_MAX_COMPUTED = 5_000  # the same, where a program did the work
+_MAX_COMPUTED = 10_000  # the same, where a program did the work
 _MOST_DIGITS = 9  # of a habit
 _LINES_TRIED = 8  # so that a sheet of random numbers costs no more than one with a few faults
 
@@ -82,7 +82,7 @@ def _lenient(strict: Replay, digits: int = 1) -> Replay | None:
 
 
 def _suspects(replay: Replay, places: Iterable[Place]) -> list[Place]:
-    first = islice(places, _LINES_TRIED)
+    first = islice(places, 2 if replay.sheet.is_computed else _LINES_TRIED)  # it makes no slips
     return [x for x in first if not is_out_of_reach(replay.calculation, replay.sheet, x)]
 
 

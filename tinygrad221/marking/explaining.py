@@ -7,7 +7,15 @@ from collections.abc import Iterator
 from dataclasses import replace
 from decimal import Decimal
 
-from tinygrad221.documents.blocks import Block, Equation, Equations, Numeral, Paragraph, Symbol
+from tinygrad221.documents.blocks import (
+    ArrayEquation,
+    Block,
+    Equation,
+    Equations,
+    Numeral,
+    Paragraph,
+    Symbol,
+)
 from tinygrad221.marking.answers import Answer, decimals_of
 from tinygrad221.marking.calculation import Calculation
 from tinygrad221.marking.calculator import Calculator, long_enough
@@ -19,8 +27,9 @@ from tinygrad221.marking.rounding import FLOAT_FIGURES
 from tinygrad221.text.numerals import rounded, show, show_given
 from tinygrad221.textbook.formulas.decimals import CONTEXT, calculate
 from tinygrad221.textbook.formulas.expressions import Expression
+from tinygrad221.textbook.matrices import matrices_of
 
-_LINES_SHOWN = 6
+_LINES_SHOWN, _COMPUTED_DECIMALS = 6, 8
 
 
 class Explainer:
@@ -64,11 +73,14 @@ class Explainer:
         where = ", here or in a line that you did not write down" * hidden
         cause = f". No known mistake gives that, so it is a slip{where}."
         if is_out_of_reach(self.calculation, self.sheet, mark.place):
-            cause = ". To find the cause, write down more of the lines before it."
+            remedy = "try a smaller network or fewer samples"
+            remedy = remedy if self.sheet.is_computed else "write down more of the lines before it"
+            cause = f". To find the cause, {remedy}."
         yield Paragraph([*yours, cause, *lookalike])
         yield Paragraph("It should be:")
         formula = self._as_taught(mark.place)
-        yield Equations([self._equation(calculator, mark.place, formula, digits)])
+        due = self._equation(calculator, mark.place, formula, digits)
+        yield Equations([due, *self._on_arrays(mark.place, mark.answer)])
         exact = show(mark.answer.exact, digits)
         if show(calculator.result(mark.place), digits) != exact:
             why = "That goes on from your earlier numbers, as they are shown. The exact value is "
@@ -87,6 +99,7 @@ class Explainer:
     ) -> Iterator[Block]:
         origin, end = path[0], path[-1]
         lines = path if len(path) <= _LINES_SHOWN else [origin, end]
+        lines = [origin] if self.answers[end].source else lines  # the rest is the same for all
         done = [self._as_done(calculator, place) for place in lines]
         digits = max(self.answers[end].decimals, 4)
         due = self._equation(calculator, origin, self._proper(origin), digits)
@@ -100,7 +113,14 @@ class Explainer:
         yield Paragraph("As you did it:")
         yield Equations(done)
         yield Paragraph("As it should be:")
-        yield Equations([due])
+        yield Equations([due, *self._on_arrays(origin, self.answers[end])])
+
+    def _on_arrays(self, place: Place, answer: Answer) -> list[ArrayEquation]:
+        """For someone who works on whole arrays, the line as they would write it."""
+        matrices = matrices_of(self.calculation.plan) if answer.source else None
+        if matrices and (line := matrices.line_of(place.name)) and line.formula:
+            return [ArrayEquation(line.name, matrices.in_symbols(line)[-1:], [], self.shown, [])]
+        return []
 
     def _as_done(self, calculator: Calculator, place: Place) -> Equation:
         formula = calculator.variant.formulas.get(place.name) or self._proper(place)
@@ -134,6 +154,11 @@ class Explainer:
         self, calculator: Calculator, place: Place, formula: Expression, digits: int
     ) -> Equation:
         numbers = self._numbers(calculator, place, formula)
+        if self.sheet.is_computed:  # nobody will key in 17 digits
+            digits = min(digits, _COMPUTED_DECIMALS)
+            numbers = {
+                x: long_enough(n, digits - 2) if n.is_finite() else n for x, n in numbers.items()
+            }
         numerals = {
             name: typed_form(x if (place.step, name) in self.answers else x.normalize(CONTEXT))
             for name, x in numbers.items()
@@ -167,5 +192,5 @@ def typed_form(number: Decimal) -> str:
 def exact_digits(answer: Answer) -> int:
     """How many decimals of the exact value to set beside an answer."""
     if answer.decimals > FLOAT_FIGURES or answer.drift:  # computed: enough to show any error
-        return min(max(8, 1 - Decimal(answer.error).adjusted()), 15)
+        return min(max(_COMPUTED_DECIMALS, 1 - Decimal(answer.error).adjusted()), 15)
     return max(6, answer.decimals + 1)

@@ -14,6 +14,7 @@ from tinygrad221.marking.rewriting import (
     Ways,
     by_layer,
     delta_sign,
+    is_mean,
     is_square,
     is_total,
     loss_times,

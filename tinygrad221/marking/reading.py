@@ -24,7 +24,7 @@ _ROW_GOES_ON = re.compile(r"[\s\[]*(?:[-−+.]*\d|\]|\.\.\.|$)")
 _NEXT_ANSWER = re.compile(
     r"""(?<=\d) \.? (?: \s*(?:[,;&→⇒]|[=-]>)\s* | \s+ )          # the end of a number
         (?: (?:and|so|then)\s+ )? (?: \(?\w\)\s* )?             # "and", or "(b)"
-        (?= (?!x\s) (?:[^\W\d]|[∂∆\\$]) (?: [^=:≈+*×.,;] | ,\s?\d+\] )* [=:≈] )   # a name, and its sign
+        (?= (?!x\s) (?:[^\W\d]|[∂∆\\$]) (?: [^=:≈+*×.,;] | ,\s?\d+\] )* [=:≈] )   # a name and =
     """,
     re.VERBOSE,
 )

@@ -9,7 +9,9 @@ from tinygrad221.display.pages.assembly import Step, inline
 from tinygrad221.display.pages.of_solutions import solution_steps, written
 from tinygrad221.documents.blocks import Block, Equations, Heading, Paragraph, Table
 from tinygrad221.errors import InputError
-from tinygrad221.marking.judge import Judge
+from tinygrad221.marking.answers import Answer
+from tinygrad221.marking.arrays import read_array
+from tinygrad221.marking.judge import Judge, Mark
 from tinygrad221.marking.places import Place
 from tinygrad221.marking.reports import Marking
 from tinygrad221.textbook.problems import Problem
@@ -26,7 +28,6 @@ def digits_of(problem: Problem) -> int:
 def sheet(problem: Problem, step: int) -> dict[str, Any]:
     """One training step. The page hides each line's working until it is asked for."""
     step = min(max(step, 1), problem.steps)
-    asked = Judge(problem).asked if problem.ask else frozenset()
     _, steps, pictures = solution_steps(Working(problem), digits_of(problem), step)
     return {
         "title": problem.title,
@@ -34,7 +35,7 @@ def sheet(problem: Problem, step: int) -> dict[str, Any]:
         "steps": problem.steps,
         "task": _task(problem),
         "pictures": "".join(inline(picture, k, steps) for k, picture in enumerate(pictures)),
-        "lines": "".join(_items(problem, steps, step, asked)),
+        "lines": "".join(_items(problem, steps, step)),
     }
 
 
@@ -44,9 +45,9 @@ def _task(problem: Problem) -> str:
     return f"Answer {which}{decimals}."
 
 
-def _items(
-    problem: Problem, steps: list[Step], number: int, asked: frozenset[Place]
-) -> Iterator[str]:
+def _items(problem: Problem, steps: list[Step], number: int) -> Iterator[str]:
+    judge = Judge(problem) if problem.ask else None
+    unboxed = {place for place in judge.asked if place.step == number} if judge else set()
     opening, *others = steps
     summary = element("summary", "How the question was read")
     yield element("li", element("details", summary, opening.html), data_picture=opening.picture)
@@ -55,12 +56,13 @@ def _items(
         working = element("div", step.html, class_="step")
         if step.name:
             place = Place(number, step.name)
-            working = _question(problem, place, place in asked) + working
+            asked = unboxed.intersection(_in_box(judge, place)) if judge else set()
+            unboxed -= asked
+            working = _question(problem, place, bool(asked)) + working
         kind = "line" if step.name else "gap" if step.reveals else "remark"
         yield element("li", heading, working, class_=kind, data_picture=step.picture)
     # A long section leaves lines out, but what is asked must have its box.
-    boxed = {step.name for step in steps}
-    for place in sorted(x for x in asked if x.step == number and x.name not in boxed):
+    for place in sorted(unboxed):
         yield element("li", _question(problem, place, True), class_="line", data_picture=0)
 
 
@@ -78,21 +80,34 @@ def _question(problem: Problem, place: Place, is_asked: bool) -> str:
     )
 
 
+def _in_box(judge: Judge, box: Place) -> list[Place]:
+    """Its line; or in matrix notation, the lines of its array."""
+    if line := judge.calculation.lines.get(box.name):
+        return [Place(box.step, line.name)]  # which knows an element from a sample
+    elements = judge.names.array(box.name).elements.items if judge.names.is_array(box.name) else ()
+    return [Place(box.step, name) for name in elements if name in judge.calculation.lines]
+
+
 def _key(place: Place) -> str:
     return f"{place.step} {place.name}"
 
 
 def marks(problem: Problem, typed: Mapping[str, str]) -> dict[str, Any]:
     """As `check` gives them. A box that cannot be read has an error, and the rest are marked."""
-    judge, answers, errors = Judge(problem), {}, {}
+    judge, errors = Judge(problem), {}
+    answers: dict[Place, Answer] = {}
+    boxes: dict[Place, str] = {}
     for key, text in typed.items():
         step, _, name = key.partition(" ")
-        line = judge.calculation.lines.get(name)
+        places, text = _in_box(judge, Place(int(step), name)), text.rpartition("=")[2].strip()
         # A box may be gone since it was filled, with a change to the problem.
-        if text.strip() and line and 1 <= int(step) <= problem.steps:
-            place = Place(int(step), line.name)  # which knows an element from a sample
+        if text and places and 1 <= int(step) <= problem.steps:
+            boxes |= dict.fromkeys(places, key)
             try:
-                answers[place] = judge.answer(place, text.rpartition("=")[2])
+                if name in judge.calculation.lines:
+                    answers[places[0]] = judge.answer(places[0], text)
+                else:
+                    answers.update(read_array(judge, int(step), name, text))
             except InputError as error:
                 errors[key] = str(error)
     if not answers:
@@ -102,16 +117,24 @@ def marks(problem: Problem, typed: Mapping[str, str]) -> dict[str, Any]:
     notable = [x for x in lines if x.verdict == "wrong"] or [
         x for x in lines if x.verdict != "right"
     ]
+    by_box: dict[str, list[Mark]] = {}
+    for mark in lines:
+        by_box.setdefault(boxes[mark.place], []).append(mark)
     score = f"Score: {marking.score} of {marking.out_of}"
     # The title, the table of verdicts and the score are on the page already.
     blocks = (x for x in marking.blocks() if x != Paragraph(f"{score}."))
     return {
         "errors": errors,
-        "verdicts": {_key(mark.place): mark.verdict for mark in lines},
+        "verdicts": {key: max(marks, key=_badness).verdict for key, marks in by_box.items()},
         "score": score,
         "report": "".join(map(_html, blocks)) if notable else "",
-        "about": _key(notable[0].place) if notable else "",
+        "about": boxes[notable[0].place] if notable else "",
     }
+
+
+def _badness(mark: Mark) -> int:
+    """The box of an array shows the verdict of its worst element."""
+    return ["right", "rounding", "convention", "follows", "imprecise", "wrong"].index(mark.verdict)
 
 
 def _html(block: Block) -> str:

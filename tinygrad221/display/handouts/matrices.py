@@ -8,15 +8,10 @@ from tinygrad221.documents.blocks import ArrayEquation, Equation
 from tinygrad221.textbook.formulas.arrays import Array
 from tinygrad221.textbook.formulas.elements import spell_out
 from tinygrad221.textbook.formulas.expressions import (
-    ONE,
     Call,
     Expression,
-    Product,
     Quotient,
     Ref,
-    call,
-    is_call,
-    product,
 )
 from tinygrad221.textbook.formulas.printing import array_numeral
 from tinygrad221.textbook.matrices import ArrayLine, Matrices
@@ -28,8 +23,8 @@ MOST_ROWS, MOST_COLUMNS = 16, 8  # that a page can take
 
 class MatrixWriter:
     def __init__(self, matrices: Matrices, numbers: Numbers) -> None:
-        self.matrices, self.arrays, self.numbers = matrices, matrices.arrays, numbers
-        self._refs = {name: array.map(Ref) for name, array in self.arrays.items()}
+        self.matrices, self.numbers = matrices, numbers
+        self._refs = {name: array.map(Ref) for name, array in matrices.arrays.items()}
 
     def equations(self, rows: Iterable[ArrayLine | Line]) -> list[Equation | ArrayEquation]:
         return [
@@ -41,59 +36,28 @@ class MatrixWriter:
         worked = [formula for formula in formulas if self._is_worth_writing(formula)]
         if line.halfway and self.numbers.is_carried:  # since that result was rounded
             worked.append(line.halfway)
-        if line.formula and line.slope:
-            formulas.append(
-                product(line.slope if is_call(x, "f'") else x for x in line.formula.parts)
-            )
-        names = [*line.includes, line.name]
         return ArrayEquation(
             line.name,
-            [self._with_signs(formula) for formula in formulas],
-            [self._in_numbers(self._with_signs(x), line.slope) for x in [*worked, Ref(line.name)]],
+            self.matrices.in_symbols(line),
+            [
+                self._in_numbers(self.matrices.with_signs(x), line.slope)
+                for x in [*worked, Ref(line.name)]
+            ],
             self.numbers.problem.shown,
-            [x for name in names for x in self._elements(name).items],
+            self.matrices.worked_out(line),
         )
-
-    def _elements(self, name: str) -> Array[str]:
-        return self.arrays.get(name) or Array((), [name])
-
-    def _is_array(self, node: Expression) -> bool:
-        if isinstance(node, Ref):
-            return bool(self._elements(node.name).shape)
-        is_total = is_call(node, "sum", "mean") and len(node.parts) == 1
-        return not is_total and any(map(self._is_array, node.parts))
 
     def _is_worth_writing(self, formula: Expression) -> bool:
         """The numbers of a function's argument stand just above, and nobody divides by a matrix."""
         divisors = (node.parts[1] for node in formula.walk() if isinstance(node, Quotient))
-        is_one_step = len(formula.names()) == 1 and self._is_array(formula)
-        return not is_one_step and not any(map(self._is_array, divisors))
-
-    def _with_signs(self, node: Expression) -> Expression:
-        """⊙ between arrays, and a number in front of them rather than under them."""
-        if not node.parts:
-            return node
-        parts = [self._with_signs(part) for part in node.parts]
-        if (
-            isinstance(node, Quotient)
-            and not self._is_array(parts[1])
-            and self._has_array(parts[0])
-        ):
-            return Product((ONE / parts[1], parts[0]))
-        arrays = [part for part in parts if self._is_array(part)]
-        if isinstance(node, Product) and len(arrays) > 1:
-            factors = [x for part in arrays for x in (part.parts if is_call(part, "⊙") else [part])]
-            return product([*(x for x in parts if x not in arrays), call("⊙", *factors)])
-        return node.with_parts(*parts)
-
-    def _has_array(self, node: Expression) -> bool:
-        return any(self._elements(name).shape for name in node.names())
+        is_one_step = len(formula.names()) == 1 and self.matrices.is_array(formula)
+        return not is_one_step and not any(map(self.matrices.is_array, divisors))
 
     def _in_numbers(self, node: Expression, slope: Expression | None) -> Expression:
         """Each name becomes its numerals."""
         match node:
             case Ref(name=name):
-                return _written(self._elements(name).map(self.numbers.numeral))
+                return _written(self.matrices.elements(name).map(self.numbers.numeral))
             case Call(function="transpose", parts=(Ref(),)):
                 return _written(spell_out(node, self._refs).map(self.numbers.result))
             case Call(function="f'") if slope:

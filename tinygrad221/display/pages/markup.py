@@ -24,8 +24,8 @@ from tinygrad221.textbook.names import Name
 MOST_ROWS = 40  # of a table
 MOST_OPERANDS = 65  # spelt out in a formula: 32 weights, their inputs and a bias
 ROW_LENGTH = 44  # characters. A longer formula is set without fractions, which cannot wrap
-# Browsers leave gaps around brackets that stretch, so only a fraction gets those.
-_AROUND_NO_FRACTION = re.compile(r"\\left\(((?:(?!\\frac|\\left).)*?)\\right\)")
+# Browsers leave gaps around brackets that stretch, so only a fraction or a matrix gets those.
+_AROUND_NO_FRACTION = re.compile(r"\\left\(((?:(?!\\frac|\\left|\\begin).)*?)\\right\)")
 
 try:
     from math_core import LatexToMathML

@@ -6,6 +6,7 @@ from dataclasses import replace
 from itertools import groupby, islice
 
 from tinygrad221.display.handouts import worked
+from tinygrad221.display.handouts.numbers import Numbers
 from tinygrad221.display.handouts.opening import opening
 from tinygrad221.display.pages import markup
 from tinygrad221.display.pages.assembly import Step, assemble
@@ -18,7 +19,15 @@ from tinygrad221.display.pictures.network_view import network_picture
 from tinygrad221.display.pictures.recordings import ProblemRecording
 from tinygrad221.display.pictures.rendering import Picture, Tag
 from tinygrad221.display.pictures.style import Options
-from tinygrad221.documents.blocks import Block, Equation, Equations, Heading, Paragraph, Table
+from tinygrad221.documents.blocks import (
+    ArrayEquation,
+    Block,
+    Equation,
+    Equations,
+    Heading,
+    Paragraph,
+    Table,
+)
 from tinygrad221.errors import InputError
 from tinygrad221.text.phrases import counted
 from tinygrad221.textbook.formulas.printing import FLAT_LATEX, LATEX, PLAIN
@@ -51,7 +60,7 @@ def solution_steps(
 
 def _later_opening(working: Working, digits: int, step: int) -> Iterator[Block]:
     """The problem as the step before left it, which is what the picture shows."""
-    plan, numbers = working.plan, worked.numbers_of(working, step, digits)
+    plan, numbers = working.plan, Numbers(working, step, digits)
     left = {str(name): numbers.values[name] for name in plan.updated}
     yield Paragraph(f"This is step {step:,}, which starts from what step {step - 1:,} left.")
     yield from opening(working.problem.with_values(left), digits)
@@ -110,7 +119,7 @@ class _SolutionPage:
         between: list[str] = []
         for block, following in zip(blocks, [*blocks[1:], None], strict=True):
             if isinstance(block, Equations):
-                first, *others = self._section(block.rows)
+                first, *others = self._rows(block.rows)
                 yield from (replace(first, section=section), *others)
                 section = ""
             elif isinstance(block, Heading) and isinstance(following, Equations):
@@ -121,6 +130,19 @@ class _SolutionPage:
                 between.append(markup.block(block))
         if between:
             yield Step("".join(between), section, self.showing)
+
+    def _rows(self, rows: Sequence[Equation | ArrayEquation]) -> Iterator[Step]:
+        if len(scalars := [x for x in rows if isinstance(x, Equation)]) == len(rows):
+            return self._section(scalars)
+        return (self._step(x) if isinstance(x, Equation) else self._array_step(x) for x in rows)
+
+    def _array_step(self, equation: ArrayEquation) -> Step:
+        """All the elements at once."""
+        lines = [self.lines[name] for name in equation.lines]
+        self.showing = self._picture(self.samples[0], lines[-1].phase == "after")
+        results = list(map(_result, lines))
+        nodes = [("node", line.about or line.name.but(is_new=False)) for line in lines]
+        return Step(written(equation), "", self.showing, nodes + results, results, equation.name)
 
     def _section(self, equations: Sequence[Equation]) -> Iterator[Step]:
         """A long section shows the first lines of each layer, for the first few samples."""
@@ -167,7 +189,9 @@ class _SolutionPage:
         return step
 
 
-def written(equation: Equation, right: Accepted | None = None) -> str:
+def written(equation: Equation | ArrayEquation, right: Accepted | None = None) -> str:
+    if isinstance(equation, ArrayEquation):
+        return markup.equation(equation.stages(LATEX, markup.symbol))
     equation = replace(equation, shares=())  # the table of the chain rule has them
     long = max(map(len, equation.stages(PLAIN, str))) > markup.ROW_LENGTH
     stages = equation.stages(FLAT_LATEX if long else LATEX, markup.symbol)

@@ -1,10 +1,20 @@
 """What networks and formulas share in matrix notation: the arrays, and the update."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import chain
 from typing import NamedTuple, TypeAlias
 
 from tinygrad221.textbook.formulas.arrays import Array
-from tinygrad221.textbook.formulas.expressions import Expression, Ref
+from tinygrad221.textbook.formulas.expressions import (
+    ONE,
+    Expression,
+    Product,
+    Quotient,
+    Ref,
+    call,
+    is_call,
+    product,
+)
 from tinygrad221.textbook.names import Name
 from tinygrad221.textbook.updates import Rule
 from tinygrad221.textbook.witness import Line, Plan
@@ -68,3 +78,49 @@ class Matrices:
 
     def scalar_lines(self, name: str) -> list[Line]:
         return [self.lines[element] for element in dict.fromkeys(self.arrays[name].items)]
+
+    def worked_out(self, line: ArrayLine) -> list[str]:
+        return [x for name in [*line.includes, line.name] for x in self.elements(name).items]
+
+    def line_of(self, element: str) -> ArrayLine | None:
+        """The one that works out this number."""
+        rule = self.plan.problem.update
+        updates = self.updates(rule, apart=False) if rule else ()
+        for row in chain(self.forward(), self.backward(), self.gradients(), updates):
+            if isinstance(row, ArrayLine) and element in self.worked_out(row):
+                return row
+        return None
+
+    def in_symbols(self, line: ArrayLine) -> list[Expression]:
+        """Its formula; and that again, with any f'(z) spelt out."""
+        formulas = [line.formula] if line.formula else []
+        if line.formula and line.slope:
+            formulas.append(
+                product(line.slope if is_call(x, "f'") else x for x in line.formula.parts)
+            )
+        return list(map(self.with_signs, formulas))
+
+    def elements(self, name: str) -> Array[str]:
+        return self.arrays.get(name) or Array((), [name])
+
+    def is_array(self, node: Expression) -> bool:
+        if isinstance(node, Ref):
+            return bool(self.elements(node.name).shape)
+        is_total = is_call(node, "sum", "mean") and len(node.parts) == 1
+        return not is_total and any(map(self.is_array, node.parts))
+
+    def with_signs(self, node: Expression) -> Expression:
+        """⊙ between arrays, and a number in front of them rather than under them."""
+        if not node.parts:
+            return node
+        parts = [self.with_signs(part) for part in node.parts]
+        if isinstance(node, Quotient) and not self.is_array(parts[1]) and self._has_array(parts[0]):
+            return Product((ONE / parts[1], parts[0]))
+        arrays = [part for part in parts if self.is_array(part)]
+        if isinstance(node, Product) and len(arrays) > 1:
+            factors = [x for part in arrays for x in (part.parts if is_call(part, "⊙") else [part])]
+            return product([*(x for x in parts if x not in arrays), call("⊙", *factors)])
+        return node.with_parts(*parts)
+
+    def _has_array(self, node: Expression) -> bool:
+        return any(self.elements(name).shape for name in node.names())

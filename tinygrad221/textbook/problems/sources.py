@@ -44,6 +44,7 @@ def read_keys(source: PathLike) -> dict[str, Any]:
 
 def parse_keys(text: str, source: PathLike) -> dict[str, Any]:
     """`source` is only what messages call the text."""
+    text = re.sub(r"(?m)^```\w*[ \t]*$", "", text)  # as it is copied from a page of Markdown
     if re.search(r"(?:\.[\w\"' -]+){100}\s*[=\]]", text):  # tomllib is quadratic in a key's depth
         raise InputError(f"{source} nests its keys too deeply.")
     try:
