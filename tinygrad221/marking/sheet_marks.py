@@ -83,7 +83,11 @@ class SheetMarks(ClassMarks):
         elif any(row[position] not in BLANKS for position in self._columns):
             student = student._replace(is_lost=True)
             notes.append("Not marked: it is not known which sheet this answers.")
-        if student.result in ("wrong", "no sheet") and (other := self._better_fit(student, row)):
+        # A known mistake that gives the very numbers is a better account than another's sheet.
+        is_odd = student.is_lost or (
+            student.marking is not None and "slip" in student.marking.mistakes
+        )
+        if is_odd and (other := self._better_fit(student, row)):
             owner = self._roster.people.get(other.sheet)
             whose = f" ({owner.name})" if owner else ""
             notes.append(f"The answers fit {other.sheet}{whose}, where they score {other.score}.")
