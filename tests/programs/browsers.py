@@ -58,8 +58,12 @@ class Browser:
             "requestAnimationFrame(() => requestAnimationFrame(arguments[0]))"
         )
 
-    def wait_for(self, selector):
-        WebDriverWait(self.driver, 30, 0.02).until(lambda _: self.count(selector))
+    def load(self, navigate, *address):
+        """Firefox's driver may return while the page before is still there."""
+        self.run("window.isLeft = true")
+        navigate(*address)
+        is_ready = "return !window.isLeft && document.readyState === 'complete'"
+        WebDriverWait(self.driver, 30, 0.02).until(lambda _: self.run(is_ready))
 
     def press(self, *keys):
         ActionChains(self.driver, duration=0).send_keys(*keys).perform()

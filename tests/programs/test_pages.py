@@ -36,8 +36,7 @@ def visit(browser, tmp_path):
         path = tmp_path / f"{len([*tmp_path.iterdir()])}.html"
         draw(solve() if subject is None else subject, path, **options)
         browser.resize(*size)
-        browser.driver.get(path.as_uri() + at)
-        browser.wait_for(".stepping")
+        browser.load(browser.driver.get, path.as_uri() + at)
         assert browser.run("return performance.getEntriesByType('resource')") == []
         return browser
 
@@ -106,8 +105,7 @@ def test_the_address_follows_the_step_and_the_step_the_address(visit):
     page = visit(at="#2")
     assert page.visible(CURRENT).endswith("0.527472")
     page.press(Keys.RIGHT * 2)
-    page.driver.refresh()
-    page.wait_for(".stepping")
+    page.load(page.driver.refresh)
     assert place(page) == 4 and page.driver.current_url.endswith("#4")
     for typed, step in [("9", 9), ("999", 50), ("nonsense", 0)]:
         page.run("location.hash = arguments[0]", typed)
@@ -124,8 +122,7 @@ def test_back_undoes_a_leap_and_finds_the_quiz_as_it_was_left(visit):
     assert place(page) == 2
     page.driver.get("about:blank")
     for come_back in (page.driver.back, page.driver.refresh):
-        come_back()
-        page.wait_for(".stepping")
+        page.load(come_back)
         assert page.count("#quiz:checked") and place(page) == 2
         assert "0.527472" not in page.visible(WHOLE) and "0.11" in page.visible("main")
 
@@ -342,6 +339,10 @@ def test_large_subjects_say_what_is_left_out(visit):
     assert page.count("main > ol > li") < 400
     page.press(Keys.END)
     assert "Left out here: 148 lines" in page.visible(".note")  # of layer 1's 156 gradients
+    at = {"X": [[1] * 12] * 12, "K": [[1] * 2] * 2}
+    page = visit(Problem(formula=["Z = conv(X, K)", "L = sum(Z)"], at=at))
+    go_to(page, "∂L∂K1,1")
+    assert page.visible(CURRENT).endswith("and 57 moresum of the 121 contributions121")
     net = MLP(2, [16, 1])
     assert "grey boxes" in visit(sum(net([k, 1]) for k in range(20))).visible("main")
 
@@ -426,6 +427,9 @@ FAULTS = """const frame = document.querySelector("#frame"), view = frame.getBoun
 const faults = [];
 for (const part of [document.documentElement, ...document.querySelectorAll(".step, .table")])
     if (part.scrollWidth > part.clientWidth + 1) faults.push(`too wide: ${part.textContent}`);
+for (const sign of document.querySelectorAll("li:not(.later) .table mo:has(+ mn)"))
+    if (sign.getBoundingClientRect().left > sign.nextElementSibling.getBoundingClientRect().left)
+        faults.push(`a sign parted from ${sign.nextElementSibling.textContent}`);
 for (const text of frame.querySelectorAll("svg:not(.away) .node text")) {
     const box = text.getBoundingClientRect();
     if (!box.width || getComputedStyle(text).visibility !== "visible") continue;

@@ -201,9 +201,11 @@ def written(equation: Equation | ArrayEquation, right: Accepted | None = None) -
 
 
 def _first_of_each_layer(lines: Sequence[Line], sample: int) -> Iterator[Line]:
-    seen: Counter[int] = Counter()
+    """An array counts as a layer."""
+    seen: Counter[int | str] = Counter()
     for line in (line for line in lines if line.name.sample in (0, sample)):
-        layer = unit.layer if (unit := line.position.unit) else 0
+        array = line.name.stem if line.name.element else ""
+        layer = unit.layer if (unit := line.position.unit) else array
         seen[layer] += 1
         if seen[layer] <= LINES_A_LAYER or not layer:
             yield line

@@ -16,11 +16,14 @@ from tinygrad221.textbook.names import Name
 from tinygrad221.textbook.problems.programs import Program
 from tinygrad221.textbook.witness import Plan
 
+MOST_ARRAYS = 40
 MOST_ROWS = 8  # and columns. Past that, the middle ones are left out
 
 
 def has_arrays(plan: Plan) -> bool:
-    return isinstance(written := plan.problem.written, Program) and bool(written.arrays)
+    """And few enough to draw. Of more, the graph of single numbers is folded."""
+    written = plan.problem.written
+    return isinstance(written, Program) and 0 < len(written.arrays) <= MOST_ARRAYS
 
 
 def array_picture(plan: Plan, figures: Figures, options: Options) -> Picture:

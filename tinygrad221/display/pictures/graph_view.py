@@ -132,7 +132,8 @@ class _GraphView:
             return text(_NOUNS.get(node._op, node._op) or "f")
         self.names |= {self.recording.key(x): self.recording.name(x) for x in graph.inputs(node)}
         return lettering.formula(
-            self.recording.expression(node), lambda key: self.names.get(key, f"({key})")
+            self.recording.expression(node),
+            lambda key: self.names.get(key, key if key.isidentifier() else f"({key})"),  # λ; (1/3)
         )
 
     def _summary(self, nodes: Sequence[Value]) -> Iterator[Row]:

@@ -276,6 +276,7 @@ class _NetworkView:
         aside = (
             max(width, 90) / 2 + 38 if self.options.direction == "LR" else self.diameter / 2 + 24
         )
+        aside += max(len(self.rows[last]) - 2, 0) * self.pitch / 4  # or the lines would be steep
         at = Point(self._point(last, 0).along + self.diameter / 2 + aside, 0)
         label = style.card(self.picture, rows, cellspacing="4", **KINDS["result"])
         self._place("loss", at, label, *(("node", name) for name in names))

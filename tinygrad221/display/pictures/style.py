@@ -130,7 +130,9 @@ def grid_card(picture: Picture, title: str, grids: Mapping[str, Grid], **look: s
     for heading, grid in grids.items():
         cells = ("".join(_cell(picture, x, border="1", color=FAINT) for x in row) for row in grid)
         grid_cell = f"<td>{_table(cells, border='0')}</td>"
-        parts.append([f"<td>{soft(heading, 12)}</td>"] * (len(grids) > 1) + [grid_cell])
+        parts.append(
+            [f"<td>{soft(f'&#160;{heading}&#160;', 12)}</td>"] * (len(grids) > 1) + [grid_cell]
+        )
     if all(len(grid[0]) == 1 for grid in grids.values()):
         body = _table(map("".join, zip(*parts, strict=True)), border="0", cellpadding="1")
     else:
