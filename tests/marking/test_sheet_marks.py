@@ -111,6 +111,13 @@ def test_rows_that_are_not_the_students_own(mark, answers):
     assert [x.result for x in marks.students] == ["wrong", "wrong", "ok", "ok", "ok"]
 
 
+def test_a_stranger_cannot_change_the_grade_of_a_sheets_owner(mark, answers, tmp_path):
+    marks = mark("Name,exercise,ANSWERS", f"Zed,7-1,{answers(1)}", "Ada Ames,7-1,9,9,9,9")
+    marks.save_gradebook(tmp_path / "grades.csv")
+    assert table(tmp_path / "grades.csv")[1][-1] == "0"
+    assert marks.students[0].note == "The roster does not single out 'Zed'."
+
+
 def test_a_gradebook_has_each_students_best_score(mark, answers, tmp_path):
     rows = f"1001,{answers(1)}", "1001,9,9,9,9", "1002,9,9,9,9", "1003,,,,", f"9999,{answers(6)}"
     marks = mark("ID,ANSWERS", *rows)

@@ -30,10 +30,11 @@ class SheetMarks(ClassMarks):
     ) -> None:
         table, all_series = read_class(path), series_in(folder)
         self._codes = {digits_of(code): code for codes in all_series.values() for code in codes}
-        self._code_column = code_column(table, self._codes, stated)
+        self._rows, self._code_column = table.rows, code_column(table, self._codes, stated)
         named = Counter(x.rpartition("-")[0] for x in map(self._code, table.rows.values()) if x)
         series = [x for x, _ in named.most_common()] or [*all_series]
-        rosters = [file for x in series if (file := folder / f"{x}.roster.csv").exists()]
+        possible = (folder / f"{x}.roster.csv" for x in series[: 1 if named else None])
+        rosters = [file for file in possible if file.exists()]
         if not named and len(rosters) != 1:
             raise InputError(
                 f"No column of {path} names a sheet in {folder}, such as {series[0]}-1, "
@@ -62,12 +63,19 @@ class SheetMarks(ClassMarks):
         column = self._code_column
         return "" if column is None else self._codes.get(digits_of(row[column]), "")
 
+    @cached_property
+    def _unclaimed(self) -> set[str]:
+        """The sheets whose owners have no row under their own name."""
+        people = (self._unmarked(line, row).person for line, row in self._rows.items())
+        claims = map(self._roster.sheets_of, people)
+        return self._roster.people.keys() - {sheets[0] for sheets in claims if len(sheets) == 1}
+
     def _student(self, line: int, row: Cells) -> Student:
         student, named = self._unmarked(line, row), self._code(row)
         typed = "" if self._code_column is None else row[self._code_column]
         fitting = self._roster.sheets_of(student.person)
         # Where nothing else says who it is, the sheet does.
-        assigned = fitting[0] if len(fitting) == 1 else named * (named in self._roster.people)
+        assigned = fitting[0] if len(fitting) == 1 else named * (named in self._unclaimed)
         sheet, notes = named or assigned * (assigned in self._judges), []
         if typed not in BLANKS and not named:
             notes.append(f"{typed[:40]!r} is not one of these sheets.")

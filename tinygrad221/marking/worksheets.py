@@ -74,8 +74,10 @@ class Exercise(Printable):
             penalty = (x for x in plan.phases("forward") if x.name == "penalty")
             yield from self._stated("The penalty:", [(x.name, x.formula) for x in penalty])
         if len(plan.carried_over) > len(plan.updated):
-            lines = (x for x in plan.phases("update") if x.about == plan.updated[0])
+            lines = [x for x in plan.phases("update") if x.about == plan.updated[0]]
             words = "Each parameter is updated like this one. What is carried over starts at 0."
+            if any(x.role == "moment" for x in lines):  # which so few decimals would erase
+                words += f" Keep {self.digits} significant figures of a small number."
             yield from self._stated(words, [(x.name, x.formula) for x in lines])
 
     def _stated(self, words: str, lines: Collection[tuple[Name, Expression]]) -> Iterator[Printed]:
