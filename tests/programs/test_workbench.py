@@ -265,6 +265,19 @@ def test_starting_from_an_example_a_file_and_a_bad_shape(page, tmp_path):
     assert "0.298371" in saved.value.path().read_text("utf-8")
 
 
+def test_matrix_notation_takes_whole_arrays(page):
+    page.click("#form summary")
+    field(page, "notation").select_option("matrix")
+    expect(box(page, "dL/dW1")).to_have_attribute("placeholder", "[[?, ?], [?, ?]]")
+    for rows, verdict in [
+        ("[[-0.0115, 0.0082], [-0.0019, 0.0014]]", "wrong"),
+        ("[[-0.0115, -0.0019], [0.0082, 0.0014]]", "right"),
+    ]:
+        box(page, "dL/dW1").fill(rows)
+        page.click("#check")
+        expect(line(page, "dL/dW1").locator("output")).to_have_text(verdict)
+
+
 def test_a_fresh_exercise_has_the_same_shape_and_other_numbers(page):
     box(page, "z_h1").fill("0.11")
     page.click("#fresh")

@@ -181,8 +181,28 @@ def test_marks_are_those_of_check(name):
     expected = check(name, file)
     typed = {f"{x.step} {x.name}": str(x.answer.value) for x in expected.lines}
     marks = ask("marks", problem=example_text(name), answers=typed)
-    assert list(marks["verdicts"].values()) == [x.verdict for x in expected.lines]
+    assert marks["verdicts"] == {f"{x.step} {x.name}": x.verdict for x in expected.lines}
     assert marks["score"] == f"Score: {expected.score} of {expected.out_of}"
+
+
+@pytest.mark.parametrize("name", example_names())
+def test_in_matrix_notation_each_box_takes_the_shape_that_it_hints_at(name):
+    problem = edit(example_text(name), (["notation"], "matrix"))["problem"]
+    found = boxes(ask("sheet", problem=problem, step=1)["lines"])
+    typed = {x["name"]: x.get("placeholder", "?").replace("?", "0.4321") for x in found}
+    marks = ask("marks", problem=problem, answers=typed)
+    assert (marks["errors"], marks["verdicts"].keys()) == ({}, typed.keys())
+
+
+def test_an_array_has_the_verdict_of_its_worst_element():
+    problem = 'notation = "matrix"\n' + NETWORK
+    for typed, verdict in [
+        ("[0.11, -0.04]", "right"),
+        ("array([ 0.11, -0.04], dtype=float32)", "right"),
+        ("[0.11, 0.47]", "wrong"),
+        ("[0.47, -0.04]", "wrong"),
+    ]:
+        assert ask("marks", problem=problem, answers={"1 z1": typed})["verdicts"]["1 z1"] == verdict
 
 
 def test_a_box_that_cannot_be_read_does_not_stop_the_marking():

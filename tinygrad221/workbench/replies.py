@@ -12,7 +12,7 @@ from tinygrad221.solving.solutions import solve
 from tinygrad221.text import files
 from tinygrad221.textbook.problems import Problem, example_text
 from tinygrad221.textbook.problems.sources import MAX_CHARACTERS, parse_keys
-from tinygrad221.workbench import editing, form, sheet
+from tinygrad221.workbench import editing, form, marks, sheet
 
 _FILE = "The file"  # a message that begins so is shown beside the file's text
 
@@ -42,7 +42,7 @@ def _from_shape(shape: str) -> str:
 _REQUESTS: dict[str, Callable[..., object]] = {
     "edit": _edit,
     "sheet": lambda problem, step: sheet.sheet(_read(problem), step),
-    "marks": lambda problem, answers: sheet.marks(_read(problem), answers),
+    "marks": lambda problem, answers: marks.marks(_read(problem), answers),
     "page": lambda problem: solve(x := _read(problem), digits=sheet.digits_of(x)).render("html"),
     "example": lambda example: example_text(example),
     "shape": _from_shape,

@@ -116,6 +116,7 @@ const starts = byId("starts");
 byId("new").onclick = () => {
   byId("start-error").textContent = "";
   starts.showModal();
+  starts.querySelector("input").select();
 };
 byId("cancel").onclick = () => starts.close();
 starts.onsubmit = (/** @type {any} */ event) => {
