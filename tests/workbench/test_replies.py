@@ -202,7 +202,8 @@ def test_an_array_has_the_verdict_of_its_worst_element():
         ("[0.11, 0.47]", "wrong"),
         ("[0.47, -0.04]", "wrong"),
     ]:
-        assert ask("marks", problem=problem, answers={"1 z1": typed})["verdicts"]["1 z1"] == verdict
+        answers = {"1 z1": typed, "1 z_h1": "0.11"}  # the second is left from scalar notation
+        assert ask("marks", problem=problem, answers=answers)["verdicts"] == {"1 z1": verdict}
 
 
 def test_a_box_that_cannot_be_read_does_not_stop_the_marking():

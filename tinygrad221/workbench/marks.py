@@ -22,9 +22,10 @@ def marks(problem: Problem, typed: Mapping[str, str]) -> dict[str, Any]:
     judge, errors = Judge(problem), {}
     answers: dict[Place, Answer] = {}
     boxes: dict[Place, str] = {}
-    for box, text in typed.items():
+    # An array's box comes last, to win over those that its elements had in scalar notation.
+    for box in sorted(typed, key=lambda x: x.partition(" ")[2] not in judge.calculation.lines):
         try:
-            answers |= (found := _read(judge, box, text))
+            answers |= (found := _read(judge, box, typed[box]))
             boxes |= dict.fromkeys(found, box)
         except InputError as error:
             errors[box] = str(error)
