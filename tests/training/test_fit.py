@@ -340,6 +340,15 @@ def test_a_steep_node_that_the_loss_does_not_use_does_no_harm():
     assert w.data == -2
 
 
+@pytest.mark.parametrize("row", [0, 299])
+@pytest.mark.parametrize("number", [math.nan, -math.inf])
+def test_predict_names_a_number_that_is_not_finite_even_if_it_is_unused(number, row):
+    X = np.ones((300, 2))
+    X[row, 1] = number
+    with pytest.raises(ValueError, match=rf"X\[{row}, 1\] is {number}"):
+        predict(lambda x: x[0].tanh(), X)
+
+
 def test_an_infinity_that_python_allows_is_predicted():
     f = lambda x: (x * 1e308).log()  # noqa: E731
     assert predict(f, [1, 10]).tolist() == [pytest.approx(f(Value(1.0)).data), math.inf]

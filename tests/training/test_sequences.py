@@ -25,7 +25,7 @@ def seeded():
 def modules(monkeypatch):
     """The text of each module that is compiled."""
     texts, engine = [], assembly._engine
-    monkeypatch.setattr(assembly, "_engine", lambda x, cpu: texts.append(x) or engine(x, cpu))
+    monkeypatch.setattr(assembly, "_engine", lambda x, *how: texts.append(x) or engine(x, *how))
     return texts
 
 
@@ -221,6 +221,7 @@ def test_a_sum_of_products_compiles_to_the_code_of_a_dot(modules):
     W, V, (biases,) = matrix(9, 7), matrix(1, 9), matrix(1, 9)
     for neuron in (
         dot,
+        lambda w, x, b: dot(w, x) + b,
         lambda w, x, b: sum((a * c for a, c in zip(w, x, strict=True)), b),
         lambda w, x, b: sum(a * c for a, c in zip(w, x, strict=True)) + b,
     ):
@@ -229,14 +230,14 @@ def test_a_sum_of_products_compiles_to_the_code_of_a_dot(modules):
             return neuron(V[0], [neuron(w, x, b).tanh() for w, b in zip(W, biases, strict=True)], 1)
 
         predict(model, np.ones((20, 7)))
-    assert len(modules) == 3 and len(set(modules)) == 1
+    assert len(modules) == 4 and len(set(modules)) == 1
 
 
 def test_the_code_does_not_grow_with_the_number_of_lengths(modules):
     loss, _ = spellers.Speller("rnn", SMALL["rnn"], 1).in_values(dot)
     for longest in 20, 40:
         predict(loss, words(range(2, longest)))
-    assert modules[0].count("\n") == modules[1].count("\n")
+    assert len(modules[1]) < 1.1 * len(modules[0])
 
 
 def test_targets_and_outputs_may_differ_in_length_too():

@@ -10,7 +10,7 @@ from tinygrad221.derivatives.trees import Tree, flatten, map_parts, rebuild
 from tinygrad221.engine import Value
 from tinygrad221.maths import as_number
 
-_FLOATS = frozenset({float, int})
+_FLOATS, _FLOAT64 = frozenset({float, int}), np.dtype(float)
 
 
 def is_number(part: Any) -> bool:
@@ -19,11 +19,18 @@ def is_number(part: Any) -> bool:
 
 def shape_of(tree: Tree, numbers: list[Any]) -> Hashable:
     """All that the machine code depends on. The tree's numbers are added to `numbers`."""
-    if isinstance(tree, list | tuple):
+    kind: Any = type(tree)
+    if kind is np.ndarray and tree.dtype is _FLOAT64:  # the usual cases come first
+        numbers += tree.ravel().tolist()
+        return "d", tree.shape
+    if kind is float:
+        numbers.append(tree)
+        return float
+    if isinstance(tree, (list, tuple)):
         if _FLOATS.issuperset(map(type, tree)):
             numbers += tree
-            return type(tree), len(tree)
-        return type(tree), *[shape_of(part, numbers) for part in tree]
+            return kind, len(tree)
+        return kind, *[shape_of(part, numbers) for part in tree]
     if isinstance(tree, np.ndarray):
         if tree.dtype.kind not in "biuf":
             return tree.shape, shape_of(flatten(tree), numbers)
@@ -33,13 +40,14 @@ def shape_of(tree: Tree, numbers: list[Any]) -> Hashable:
         return dict, tuple(tree), shape_of(list(tree.values()), numbers)
     if isinstance(tree, Value):
         numbers.append(Value(0))  # a mark that a graph is wanted
-    elif is_number(tree):
+        return Value
+    if is_number(tree):
         numbers.append(tree)
         if isinstance(tree, np.integer):
             return tree.dtype.char
     else:  # a flag, a name or a model: part of the function. A user's == may overlook its numbers.
-        is_plain = isinstance(tree, Hashable) and is_library(type(tree).__module__)
-        return id(type(tree)), tree if is_plain else id(tree)
+        is_plain = isinstance(tree, Hashable) and is_library(kind.__module__)
+        return id(kind), tree if is_plain else id(tree)
     return float
 
 

@@ -46,7 +46,8 @@ MEMORY = "ptr noalias %memory"  # a parameter of every function that holds a ker
 class Assembly:
     """A module of functions, whose parameters are pointers and 64-bit integers."""
 
-    def __init__(self) -> None:
+    def __init__(self, is_polished: bool = False) -> None:
+        self.is_polished = is_polished  # by all of LLVM's passes, which doubles the time to compile
         self._functions: list[str] = []
         self._parameters: dict[str, tuple[str, ...]] = {}
         self._declarations: dict[str, None] = {}
@@ -164,7 +165,8 @@ class Assembly:
     def compile(self, name: str) -> Callable[..., None]:
         """A function of the finished module. While it runs, so can Python's other threads."""
         with _one_at_a_time:
-            engine = _engine("\n".join([*self._declarations, *self._functions]), PROCESSOR)
+            text = "\n".join([*self._declarations, *self._functions])
+            engine = _engine(text, PROCESSOR, self.is_polished)
             address = engine.get_function_address(name)
         kinds = [_C_TYPES[parameter[:3]] for parameter in self._parameters[name]]
         function = ctypes.CFUNCTYPE(None, *kinds)(address)
@@ -172,19 +174,20 @@ class Assembly:
         return function
 
 
+_IS_OLD = llvm.llvm_version_info < (16,)  # llvmlite 0.44, which Colab ships
 _C_TYPES = {"ptr": ctypes.c_void_p, "i64": ctypes.c_int64}
 _one_at_a_time = threading.Lock()
 
 
 @functools.lru_cache(maxsize=32)
-def _engine(text: str, cpu: Processor) -> Any:
+def _engine(text: str, cpu: Processor, is_polished: bool) -> Any:
     machine = llvm.Target.from_triple(llvm.get_process_triple()).create_target_machine(
         cpu=cpu.name, features=cpu.features, opt=2, jit=True
     )
     with _new_context() as context, llvm.parse_assembly(text, context) as module:
         module.triple, module.data_layout = machine.triple, str(machine.target_data)
         module.verify()
-        _optimise(module, machine)
+        _optimise(module, machine, is_polished)
         machine_code = llvm.ObjectFileRef.from_data(machine.emit_object(module))
     engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), machine)
     engine.add_object_file(machine_code)
@@ -193,17 +196,22 @@ def _engine(text: str, cpu: Processor) -> Any:
 
 
 def _new_context() -> Any:
-    """The shared one never frees anything, and in llvmlite 0.44 it does not know the type `ptr`."""
-    if llvm.llvm_version_info < (16,):
+    """The shared one never frees anything, and an old one does not know the type `ptr`."""
+    if _IS_OLD:
         return llvm.ContextRef(llvm.ffi.lib.LLVMPY_ContextCreate(True))
     return llvm.create_context()
 
 
-def _optimise(module: Any, machine: Any) -> None:
+def _optimise(module: Any, machine: Any, is_polished: bool) -> None:
     tuning = llvm.create_pipeline_tuning_options(speed_level=2)
     tuning.loop_vectorization = tuning.slp_vectorization = tuning.loop_unrolling = False  # done
     builder = llvm.create_pass_builder(machine, tuning)
-    passes = builder.getModulePassManager()
+    if is_polished or _IS_OLD:  # which offers hardly any passes one by one
+        passes = builder.getModulePassManager()
+    else:
+        passes = llvm.create_new_module_pass_manager()
+        passes.add_sroa_pass()  # puts variables in registers
+        passes.add_simplify_cfg_pass()
     passes.run(module, builder)
     llvm.ffi.lib.LLVMPY_DisposeNewModulePassManger(passes)  # which llvmlite 0.50 forgets to do
     passes.detach()

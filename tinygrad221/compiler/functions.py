@@ -33,11 +33,15 @@ def compile_on_demand(f: Callable[..., Any], frozen: bool) -> Callable[..., Any]
     @functools.wraps(f)
     def call(*args: Any, **kwargs: Any) -> Tree:
         numbers: list[Any] = []
-        shape = shape_of((args, kwargs) if kwargs else args, numbers), not kwargs, draws.get()
-        if compiling.get() or transforms.differentiating.get() or Value in map(type, numbers):
+        is_lone = len(args) == 1 and not kwargs  # which saves a look into the tuple
+        tree = args[0] if is_lone else (args, kwargs) if kwargs else args
+        shape = shape_of(tree, numbers), is_lone, not kwargs, draws.get() is None
+        version = store.versions.get(shape)
+        has_nodes = version is None and Value in map(type, numbers)
+        if has_nodes or compiling.get() or transforms.differentiating.get():
             return f(*args, **kwargs)  # a graph is wanted, which only `f` itself can extend
         with store.lock:
-            version = store.versions.get(shape) or store.versions.get(_typed(shape, numbers))
+            version = version or store.versions.get(_typed(shape, numbers))
             if version is None or not (frozen or version.captures.unchanged()):
                 store.versions.pop(shape, None)
                 version = _Version(f, args, kwargs, store.machines)
@@ -121,7 +125,7 @@ class _Version:
             remember(machines, key, _Machine(tape, run.inputs, len(run.outputs)), MAX_VERSIONS)
         self._load(machines[key], tape.leaves)
         self._is_output = [isinstance(x, Value) for x in flatten(run.result)]
-        self._build = _builder(run.result, iter(range(len(run.outputs))))
+        self._build = _builder(run.result, self._answers, iter(range(len(run.outputs))))
 
     def call(self, *arguments: Tree) -> Tree:
         count = len(arguments) - len(self.keywords)
@@ -146,10 +150,11 @@ class _Version:
             self.memory[self._weights_at] = np.fromiter(map(_number_of, self.weights), float)
         self._run()
         if self._alarm() == 0:
-            return self._build(self._answers)
+            return self._build()
         # Some node is inf or NaN. Only the engine can tell whether that is an error.
         result = self.call(*with_items(self.arguments, [Value(float(x)) for x in numbers]))
-        return self._build(np.array(self._numbers_of(result), dtype=float))
+        self._answers[:] = self._numbers_of(result)
+        return self._build()
 
     def _numbers_of(self, result: Tree) -> list[Any]:
         """One for each output, though an `except` may now have given a plain number for it."""
@@ -166,24 +171,22 @@ def _writer(memory: Any, addresses: Sequence[int]) -> Callable[..., None]:
     return functools.partial(layout.pack_into, memoryview(memory), 8 * min(addresses, default=0))
 
 
-def _builder(result: Tree, positions: Iterator[int]) -> Callable[[Floats], Tree]:
+def _builder(result: Tree, answers: Floats, positions: Iterator[int]) -> Callable[[], Tree]:
     """A function that arranges the answers like `result`: `rebuild`, worked out in advance."""
     if isinstance(result, Value):
-        return operator.methodcaller("item", next(positions))
+        return functools.partial(answers.item, next(positions))
     if isinstance(result, dict):
-        values = _builder(list(result.values()), positions)
-        return lambda answers: dict(zip(result, values(answers), strict=True))
+        values = _builder(list(result.values()), answers, positions)
+        return lambda: dict(zip(result, values(), strict=True))
     if not (isinstance(result, list | tuple) or is_array(result)):
-        return lambda answers: result
+        return lambda: result
     items = flatten(result) if is_array(result) else result
     if items and all(isinstance(x, Value) for x in items) and not isinstance(result, tuple):
         taken = [next(positions) for _ in items]
-        start, stop = taken[0], taken[-1] + 1
-        if is_array(result):
-            return lambda answers: answers[start:stop].reshape(result.shape).copy()
-        return lambda answers: answers[start:stop].tolist()
-    parts = [_builder(part, positions) for part in items]
+        stretch = answers[taken[0] : taken[-1] + 1]
+        return stretch.reshape(result.shape).copy if is_array(result) else stretch.tolist
+    parts = [_builder(part, answers, positions) for part in items]
     if is_array(result):
-        return lambda answers: np.reshape([part(answers) for part in parts], result.shape)
+        return lambda: np.reshape([part() for part in parts], result.shape)
     make = getattr(result, "_make", type(result))
-    return lambda answers: make([part(answers) for part in parts])
+    return lambda: make(map(operator.call, parts))

@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import itertools
 import math
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple, TypeAlias
 
@@ -33,6 +34,11 @@ class Stretch(NamedTuple):
 
 
 Point: TypeAlias = dict[int, Stretch]  # by axis
+
+
+def _room() -> int:
+    """How many sums to keep in registers. The others hold their factors."""
+    return assembly.PROCESSOR.registers * 3 // 4
 
 
 def _factors(term: Number) -> Sequence[Number]:
@@ -62,6 +68,7 @@ class Kernel:
     ) -> None:
         self.code, self.lanes, self.terms, self.views = code, lanes, terms, list(starts)
         self.shape = [max(view.shape[axis] for view in starts) for axis in AXES]
+        self.along = -1  # the axis that goes across lanes
         self.origins = {
             view: code.element("%memory" if view.is_listed else view.base, start)
             for view, start in starts.items()
@@ -120,24 +127,56 @@ class Kernel:
             result = term if start is NOTHING else multiply_add(factors[0], factors[1], start)
             self._assign({target: result})
             return
+        if self.along in summed:
+            self._add_across_lanes(target, factors, start, kept, summed)
+            return
         # Two points of a target may be the same number, so it is read at the last moment.
-        late = start is target or self.along in summed
-        blocks = self._blocks(kept, assembly.PROCESSOR.registers // 2, 4 if kept[1:] else _BUSY)
+        early, late = (NOTHING, start) if start is target else (start, NOTHING)
+        blocks = self._blocks(kept, _room(), math.isqrt(_room()) if kept[1:] else _BUSY)
         for points in self._sweep(kept, blocks):
-            totals = self._sums(factors, NOTHING if late else start, points, summed)
-            for point, total in zip(points, totals, strict=True):
-                self.known = {}
-                before = self._value(start if late else NOTHING, point)
-                after = self.code.let(f"fadd {vector(self._width(point))} {before}, {total}")
-                self._store(target, after, point)
+            for point, total in zip(
+                points, self._sums(factors, early, points, summed), strict=True
+            ):
+                self._finish(target, late, total, point)
+
+    def _add_across_lanes(
+        self,
+        target: View,
+        factors: Sequence[Number],
+        start: Number,
+        kept: list[int],
+        summed: list[int],
+    ) -> None:
+        """Each sum ends as a vector. Those of neighbours are folded together, and stored as one."""
+        along, width = self.along, min(self.lanes, self.shape[self.along])
+        ends = [view for view in (target, start) if isinstance(view, View)]
+        packed = [axis for axis in kept if all(view.is_packed(axis) for view in ends)][:1]
+        kept = packed + [axis for axis in kept if axis not in packed]
+        for points in self._sweep(kept, self._blocks(kept, _room(), _BUSY)):
+            neighbours: dict[object, list[tuple[Point, str]]] = defaultdict(list)
+            for point, total in zip(
+                points, self._sums(factors, NOTHING, points, summed), strict=True
+            ):
+                neighbours[*(point[axis] for axis in kept[len(packed) :])].append((point, total))
+            self.along = packed[0] if packed else along
+            for (first, *_), totals in (zip(*x, strict=True) for x in neighbours.values()):
+                wide = {axis: first[axis]._replace(width=len(totals)) for axis in packed}
+                self._finish(target, start, self._fold(totals, width), first | wide)
+            self.along = along
+
+    def _finish(self, target: View, start: Number, total: str, point: Point) -> None:
+        self.known = {}
+        before = self._value(start, point)
+        after = self.code.let(f"fadd {vector(self._width(point))} {before}, {total}")
+        self._store(target, after, point)
 
     def _sums(
         self, factors: Sequence[Number], start: Number, points: list[Point], summed: list[int]
     ) -> list[str]:
-        code, across_lanes = self.code, self.along in summed
+        code = self.code
         steps = math.prod(self._vectors(axis) for axis in summed)
         chains = max(1, min(_BUSY // len(points), steps // 4))
-        widest = min(self.lanes, self.shape[self.along]) if across_lanes else 0
+        widest = min(self.lanes, self.shape[self.along]) if self.along in summed else 0
         widths = [widest or self._width(point) for point in points]
         sums = [
             [code.variable(vector(width), x) for x in self._starts(start, point, width, chains)]
@@ -153,7 +192,7 @@ class Kernel:
             parts = [code.let(f"load {vector(width)}, ptr {chain}") for chain in own]
             while parts[1:]:
                 parts = [*parts[2:], code.let(f"fadd {vector(width)} {parts[0]}, {parts[1]}")]
-            totals.append(self._add_lanes(parts[0], width) if across_lanes else parts[0])
+            totals.append(parts[0])
         return totals
 
     def _starts(self, start: Number, point: Point, width: int, chains: int) -> list[str]:
@@ -170,12 +209,19 @@ class Kernel:
         total = self.code.intrinsic("fmuladd", vector(width), a, b, so_far)
         self.code.do(f"store {vector(width)} {total}, ptr {variable}")
 
-    def _add_lanes(self, name: str, width: int) -> str:
-        while width > 1:
-            half = (width + 1) // 2
-            low, high = (self.code.pick(name, width, range(k, k + half)) for k in (0, half))
-            name, width = self.code.let(f"fadd {vector(half)} {low}, {high}"), half
-        return name
+    def _fold(self, names: Sequence[str], width: int) -> str:
+        """One vector, of the sum of each one's lanes. Each round adds neighbouring lanes."""
+        code, count = self.code, len(names)
+        rounds = (max(width, count) - 1).bit_length()
+        size, kind = 2**rounds, vector(2**rounds)
+        names = [code.pick(name, width, range(size)) for name in names]
+        for _ in range(rounds):
+            pairs = itertools.zip_longest(names[::2], names[1::2], fillvalue="zeroinitializer")
+            halves = [
+                [code.pick(a, size, range(k, 2 * size, 2), b) for k in (0, 1)] for a, b in pairs
+            ]
+            names = [code.let(f"fadd {kind} {even}, {odd}") for even, odd in halves]
+        return code.pick(names[0], size, range(count))
 
     # Shaping the loops
 

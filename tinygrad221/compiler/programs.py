@@ -68,7 +68,6 @@ class MachineProgram:
     ) -> None:
         self.circuit, self.rows = circuit, rows
         self.memory: Memory = beside.memory if beside else Memory()
-        self.code: Assembly = beside.code if beside else Assembly()
         wanted = set(trained)
         self._depends = {~k for k, leaf in enumerate(circuit.leaves) if leaf in wanted}
         if trained and not self._depends:
@@ -78,10 +77,13 @@ class MachineProgram:
         self.leaves: dict[Value, int] = self._layout.leaves
         self.answers = self.memory.reserve(max(map(len, circuit.outputs)), rows).tolist()
         self.lanes = assembly.PROCESSOR.lanes if rows > 1 or len(self.leaves) > _FEW_LEAVES else 1
+        pieces = sum(len(bundle.pieces.needed_by) for bundle in self._layout.bundles)
+        is_short = pieces <= _FEW_PIECES and not circuit.is_ragged
+        # Only in a short program for one row can LLVM find much to improve.
+        self.code: Assembly = beside.code if beside else Assembly(is_short and rows == 1)
         self._at_once = WrittenOut(self.code, self.lanes)
         self._schedule: WrittenOut | Tabled = self._at_once
-        pieces = sum(len(bundle.pieces.needed_by) for bundle in self._layout.bundles)
-        if pieces > _FEW_PIECES or circuit.is_ragged:
+        if not is_short:
             self._schedule = Tabled(self.code, self.lanes, self.memory, len(circuit.outputs))
         self._returns: list[_Return] = []
 
@@ -96,7 +98,7 @@ class MachineProgram:
 
     def start_memory(self) -> Floats:
         memory = self.memory.create()
-        memory[list(self.leaves.values())] = [leaf.data for leaf in self.leaves]
+        memory[list(self.leaves.values())] = [leaf._number for leaf in self.leaves]
         return memory
 
     def forward(self, shape: str = "0", checks_answers: bool = False) -> View | None:

@@ -1,7 +1,6 @@
 """Reading a graph as the compiler wants it: with each chain of additions as one `dot`."""
 
 import functools
-import operator
 from collections import Counter
 from collections.abc import Sequence
 from itertools import filterfalse
@@ -15,7 +14,6 @@ from tinygrad221.recording import graph
 from tinygrad221.rules import Rule
 
 _add = functools.partial(record, Operation("+", rules.add))
-_first, _second = operator.attrgetter("_first"), operator.attrgetter("_second")
 
 
 class Call(NamedTuple):
@@ -93,16 +91,18 @@ def _as_sum(node: Value, given: set[Value], ends: set[Value], links: set[Value])
     while isinstance(start, Value) and start._operation.rule is add and start not in ends:
         chain.append(start)
         start = start._first
-    from_zero = not isinstance(start, Value) and start == 0
-    terms = [*([] if from_zero else [start]), *map(_second, reversed(chain))]
+    from_zero = is_zero(start)
+    terms = ([] if from_zero else [start]) + [x._second for x in reversed(chain)]
     products = [x for x in terms if isinstance(x, Value) and x._operation.rule is multiply]
-    products = _most_alike(products, given)
+    products, weights, inputs = _most_alike(products, given)
     if products and (from_zero if len(terms) == 1 else len(products) > 1 and len(chain) > 1):
-        rest = (
-            [*filterfalse(set(products).__contains__, terms)] if len(products) < len(terms) else []
-        )
-        bias = functools.reduce(_add, rest) if rest else 0
-        operands = [*map(_first, products)], [*map(_second, products)], [bias]
+        bias: Number = 0
+        if len(products) < len(terms):
+            bias = functools.reduce(_add, filterfalse(set(products).__contains__, terms))
+        operands: Any = weights, inputs, [bias]
+    elif len(terms) == 2 and _lacks_a_bias(start) and start not in ends:  # dot(w, x) + b
+        operands = *_as_it_is(start).operands[:2], terms[1:]
+        chain.append(start)
     elif from_zero or len(terms) > 3:
         operands = [1] * len(terms), terms, [0]
     else:
@@ -112,13 +112,25 @@ def _as_sum(node: Value, given: set[Value], ends: set[Value], links: set[Value])
     return Call(node, rules.dot, operands)
 
 
-def _most_alike(products: list[Value], given: set[Value]) -> list[Value]:
-    """The most that one loop can read: all weight × input, say, and no input × input."""
-    if not given.isdisjoint(products):
-        products = [x for x in products if x not in given]
-    sides = [*map(_first, products)], [*map(_second, products)]
-    if all(given.issuperset(side) or given.isdisjoint(side) for side in sides):
-        return products
-    kinds = [(x._first in given, x._second in given) for x in products]
-    ((usual, _),) = Counter(kinds).most_common(1)
-    return [x for x, kind in zip(products, kinds, strict=True) if kind == usual]
+def _lacks_a_bias(x: Number) -> bool:
+    return (
+        isinstance(x, Value) and x._operation.rule is rules.dot and is_zero(graph.operands(x)[-1])
+    )
+
+
+def is_zero(x: Number) -> bool:
+    return not isinstance(x, Value) and x == 0
+
+
+def _most_alike(products: list[Value], given: set[Value]) -> tuple[list[Value], ...]:
+    """The most that one loop can read, such as all weight × input, and their two factors."""
+    firsts, seconds = [x._first for x in products], [x._second for x in products]
+    if given.isdisjoint(products) and _are_alike(firsts, given) and _are_alike(seconds, given):
+        return products, firsts, seconds
+    kinds = {x: (x._first in given, x._second in given) for x in products if x not in given}
+    usual = [kind for kind, _ in Counter(kinds.values()).most_common(1)]
+    return _most_alike([x for x in products if kinds.get(x) in usual], given)
+
+
+def _are_alike(factors: list[Value], given: set[Value]) -> bool:
+    return given.issuperset(factors) or given.isdisjoint(factors)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from tinygrad221 import maths, rules
 from tinygrad221.compiler.lookups import TAKE
-from tinygrad221.compiler.sums import rule_of
+from tinygrad221.compiler.sums import is_zero, rule_of
 from tinygrad221.engine import Operation, Value, record
 from tinygrad221.maths import Number
 from tinygrad221.recording import graph
@@ -65,7 +65,7 @@ class Tape:
             for node, step in zip(self.nodes, self.steps, strict=True)
             if (rule := rule_of(node)) in (rules.fixed_power, maths.quiet_power.rule)
             or not is_built_in(rule)
-            or (rule is rules.add and not isinstance(node._first, Value) and node._first == 0)
+            or (rule is rules.add and is_zero(node._first))
             for x, position in zip(graph.operands(node), step.operands, strict=True)
             if not isinstance(x, Value)
         ]

@@ -76,7 +76,7 @@ class Trainer:
     def _set_weights(self, memory: Floats) -> None:
         weights = memory[self.weights].tolist()
         for parameter, weight in zip(self.optimizer.parameters, weights, strict=True):
-            parameter.data = weight
+            parameter._number = weight
 
     def train(self, epochs: int) -> Iterator[Floats]:
         """Yield the two losses of a few epochs at a time. Stop early if one is not finite.

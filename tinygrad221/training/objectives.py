@@ -20,7 +20,7 @@ from tinygrad221.errors import InputError
 from tinygrad221.nn import MLP, Layer, Neuron, as_values, is_as_described
 from tinygrad221.optim import SGD, Adam, Optimizer
 from tinygrad221.training.outputs import Outputs
-from tinygrad221.training.rows import groups_of, packed, run_in_python, traces
+from tinygrad221.training.rows import groups_of, packed, require_finite, run_in_python, traces
 
 
 class Task(NamedTuple):
@@ -42,12 +42,11 @@ def trace_loss(
     if not callable(loss):
         require_choice("loss", loss, LOSSES)
     x_name, y_name = ("validation X", "validation y") if is_validation else ("X", "y")
-    if y is None and loss == "output":
-        groups = groups_of({x_name: X})
-        for group in groups:
-            group.arrays.append(np.zeros(len(group.rows)))
-    else:
-        groups = groups_of({x_name: X, y_name: y})
+    tables = {x_name: X} if y is None and loss == "output" else {x_name: X, y_name: y}
+    groups = groups_of(tables)
+    require_finite(groups, tables)
+    for group in groups if y_name not in tables else ():
+        group.arrays.append(np.zeros(len(group.rows)))
     _require_steady_updates(optimizer)
     circuit, key, trained = Circuit(), Value(0.0), set(optimizer.parameters)
 
@@ -62,7 +61,7 @@ def trace_loss(
     dropping = None if is_validation else key
     traced = drawing_by(dropping, row_loss if callable(loss) else model)
     roots, count = ([model, loss], 2) if callable(loss) else ([model], 1)
-    found = traces(traced, groups, count, roots, _moved_by(optimizer), x_name)
+    found = traces(traced, groups, count, roots, lambda: _moved_by(optimizer), x_name)
     for group, (run, captures, *_) in zip(groups, found, strict=True):
         given, width = captures.values, group.arrays[0][0].size
         inputs, targets, total = run.inputs[:width], run.inputs[width:], run.result

@@ -2,7 +2,7 @@
 
 import functools
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
@@ -15,7 +15,7 @@ from tinygrad221.compiler.noise import drawing_by
 from tinygrad221.compiler.programs import MachineProgram
 from tinygrad221.derivatives.trees import flatten
 from tinygrad221.nn import as_values
-from tinygrad221.training.rows import groups_of, packed, run_in_python, traces
+from tinygrad221.training.rows import groups_of, packed, require_finite, run_in_python, traces
 from tinygrad221.training.tiles import (
     SHORT_TILE,
     WORK_PER_CALL,
@@ -32,6 +32,8 @@ _WORK_PER_PART = WORK_PER_CALL // 10  # short, so that two threads finish togeth
 
 def apply_to_rows(model: Callable[[Any], Any], X: Any) -> Floats | list[Floats]:
     groups, circuit, f = groups_of({"X": X}), Circuit(), drawing_by(None, model)
+    # The machine code checks the other rows, which saves reading a long table twice.
+    require_finite([group._replace(arrays=[group.arrays[0][:1]]) for group in groups], ["X"])
     shapes = []
     for run, captures, *_ in traces(f, groups, 1, [model]):
         wanted = [*flatten(run.result), *run.unused_risks(captures.values)]
@@ -39,6 +41,8 @@ def apply_to_rows(model: Callable[[Any], Any], X: Any) -> Floats | list[Floats]:
         shapes.append(np.shape(run.result))
     count, width = sum(len(group.rows) for group in groups), max(map(math.prod, shapes))
     answers, doubtful = _compute(circuit, packed(groups, 0), count, width)
+    if doubtful:
+        require_finite(groups, ["X"])
     for row in doubtful:
         found = as_values(flatten(run_in_python(f, groups, row)))
         answers[row, : len(found)] = [x.data for x in found]
@@ -53,7 +57,7 @@ def apply_to_rows(model: Callable[[Any], Any], X: Any) -> Floats | list[Floats]:
 
 
 def _compute(circuit: Circuit, table: Floats, count: int, width: int) -> tuple[Floats, list[int]]:
-    """The first `width` outputs of each row, and the rows in which Python might have raised."""
+    """The first `width` outputs of each row, and the rows that met inf or NaN."""
     program = MachineProgram(circuit, tile_rows(SHORT_TILE, circuit))
     compute = _compile_rows(program, width)
     answers, alarms = np.empty((count, width)), np.zeros(count)
@@ -80,9 +84,10 @@ def _compile_rows(program: MachineProgram, width: int) -> Callable[..., None]:
         filled = code.intrinsic("smin", "i64", code.let(f"sub i64 %last, {start}"), str(rows))
         row_at = functools.partial(row_or_last, code, start)
         alarm = program.forward(load_tile(program, "%X", program.inputs[0], row_at))
-        results: dict[str, Sequence[int]] = {"%answers": program.answers[:width]}
-        if alarm is not None:
-            results["%alarms"] = alarm.starts
+        doubts = program.memory.reserve(1, rows).tolist()
+        numbers = program.view(program.inputs[0], rows)
+        program.add_up(program.view(doubts, rows), 0 * numbers, 0 if alarm is None else alarm)
+        results = {"%answers": program.answers[:width], "%alarms": doubts}
         with code.loop(0, filled) as row:
             place = code.let(f"add i64 {start}, {row}")
             for table, addresses in results.items():

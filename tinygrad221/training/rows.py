@@ -61,14 +61,18 @@ def _rows_of(data: Any, name: str) -> Floats | list[Floats]:
                 f"{name} must hold plain numbers. Its rows may differ in length, but the lists "
                 f"within a row may not: {error}"
             ) from None
-    numbers = rows if isinstance(rows, np.ndarray) else np.concatenate(rows, axis=None)
-    if numbers.ndim == 0 or numbers.size == 0:
+    if isinstance(rows, np.ndarray) and (rows.ndim == 0 or rows.size == 0):
         raise InputError(f"{name} has no rows of numbers.")
-    if not np.isfinite(numbers).all():
-        k, row = next((k, x) for k, x in enumerate(rows) if not np.isfinite(x).all())
-        where = np.argwhere(~np.isfinite(row))[0].tolist()
-        raise InputError(f"{name}{[k, *where]} is {row[tuple(where)]}, not a finite number.")
     return rows  # type: ignore[no-any-return]
+
+
+def require_finite(groups: Sequence[Group], names: Iterable[str]) -> None:
+    for table, name in enumerate(names):
+        for rows, arrays, _ in groups:
+            if not np.isfinite(array := arrays[table]).all():
+                k, *within = np.argwhere(~np.isfinite(array))[0].tolist()
+                where = [int(rows[k]), *within]
+                raise InputError(f"{name}{where} is {array[k, *within]}, not a finite number.")
 
 
 def packed(groups: Sequence[Group], table: int) -> Floats:
@@ -92,17 +96,17 @@ def traces(
     groups: Sequence[Group],
     count: int,
     roots: Sequence[object],
-    moving: Iterable[Any] = (),
+    moving: Callable[[], Iterable[Any]] = tuple,
     table: str = "X",
 ) -> Iterator[Trace]:
     """`f` on a row of each shape, from the first `count` tables."""
-    model, moving = None, list(moving)
+    model = None
     for group in groups:
         arguments, written = group.row()[:count], group.written[:count]
         with _naming(group.rows[0], table):
             found = model and trace_like(model, f, arguments)
             if not found:
-                found = model = trace(f, arguments, roots, examples(*written), moving)
+                found = model = trace(f, arguments, roots, examples(*written), moving())
             _require_floats_to_do(f, found.run, *written)
         yield found
 
