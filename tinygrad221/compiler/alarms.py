@@ -1,14 +1,14 @@
 """Machine code never raises. Where Python would, it gives inf or NaN, which these look out for."""
 
+from collections import defaultdict
 from collections.abc import Iterable
 from itertools import chain
 
 from tinygrad221 import maths, rules
-from tinygrad221.compiler.circuits import Circuit, Step
+from tinygrad221.compiler.circuits import Circuit, Shapes, Step
 from tinygrad221.compiler.lookups import TAKE
 from tinygrad221.compiler.noise import uniform
 from tinygrad221.engine import Value
-from tinygrad221.recording import graph
 
 _NEVER_RAISE = frozenset({
     None, rules.add, rules.subtract, rules.multiply, rules.negate, rules.identity, rules.dot,
@@ -24,8 +24,7 @@ _PASS_IT_ON = frozenset({
 
 
 def may_raise(node: Value) -> bool:
-    by_constant = not isinstance(graph.operands(node)[-1], Value)
-    return _may_raise(node._operation.rule, by_constant)
+    return _may_raise(node._operation.rule, not isinstance(node._second, Value))
 
 
 def _may_raise(rule: rules.Rule | None, by_constant: bool) -> bool:
@@ -34,22 +33,21 @@ def _may_raise(rule: rules.Rule | None, by_constant: bool) -> bool:
     return rule not in _NEVER_RAISE and not isinstance(rule, rules.PowerDerivative)
 
 
-def risks_in(circuit: Circuit, checks_outputs: bool) -> list[list[int]]:
-    """For each shape, the steps to look at. A step that is checked answers for many others."""
+def risks_in(circuit: Circuit, checks_outputs: bool) -> dict[Shapes, list[int]]:
+    """The steps to look at, by the shapes in which to look. One answers for many others."""
     covered = [0] * (len(circuit.steps) + len(circuit.leaves))  # in which shapes
     for shape, outputs in enumerate(circuit.outputs if checks_outputs else ()):
         for output in outputs:
             covered[output] |= 1 << shape
-    risks = []
+    risks = defaultdict(list)
     for k, step in reversed(list(enumerate(circuit.steps))):
         if step.rule and _may_raise(step.rule, step.operands[-1][0] in circuit.constants):
-            risks.append((k, circuit.needed_by[k] & ~covered[k]))
+            risks[circuit.needed_by[k] & ~covered[k]].append(k)
             covered[k] = circuit.needed_by[k]
         if shapes := covered[k]:
             for source in _spoilt_by(step, circuit):
                 covered[source] |= shapes
-    risks.reverse()
-    return [[k for k, shapes in risks if shapes >> n & 1] for n in range(len(circuit.outputs))]
+    return {shapes: risks[shapes][::-1] for shapes in sorted(risks) if shapes}
 
 
 def _spoilt_by(step: Step, circuit: Circuit) -> Iterable[int]:

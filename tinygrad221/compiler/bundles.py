@@ -63,6 +63,8 @@ class Layout:
         self.addresses = [_NOWHERE] * (len(circuit.steps) + len(circuit.leaves))
         self.leaves: dict[Value, int] = dict(placed)
         self._trained = set(trained)
+        # Weights are placed in the user's order, which keeps each gate or head together.
+        self._ranks = {leaf: k for k, leaf in enumerate(trained)} | self.leaves
         self._weights = iter(memory.reserve(len(self._trained)).tolist())
         self._others = np.zeros(
             len(circuit.leaves) - len(self._trained.intersection(circuit.leaves))
@@ -124,7 +126,12 @@ class Layout:
             return needed_by[k], count, count > 1 and [operands[c] for c in per_row[:1]]
 
         def order(k: int) -> object:
-            return -needed_by[k], [addresses[steps[k].operands[c][0]] for c in per_row + shared]
+            return -needed_by[k], [rank(steps[k].operands[c][0]) for c in per_row + shared]
+
+        def rank(x: int) -> int:
+            if addresses[x] == _NOWHERE:
+                return self._ranks.get(self.circuit.leaves[~x], 0)  # type: ignore[arg-type]
+            return addresses[x]
 
         wave = sorted(wave, key=order)  # type: ignore[arg-type]
         for _, members in groupby(wave, group) if shared else ():

@@ -106,7 +106,9 @@ class _Version:
         arguments = [*args, *kwargs.values()]
         self.arguments = with_items(arguments, numbers_in(arguments))
         roots = f, *(x for x in flatten(arguments) if not is_number(x))
-        run, self.captures, asks_for_types, _ = trace(self.call, arguments, roots, [arguments])
+        run, self.captures, asks_for_types, risks, _ = trace(
+            self.call, arguments, roots, [arguments]
+        )
         numbers = numbers_in(arguments)
         self.integers = Integers(run.outputs, run.inputs, numbers)
         self.minds_types = asks_for_types or any(map(is_numpy_whole, numbers))
@@ -119,7 +121,7 @@ class _Version:
                 "This function changes a list, dict or array that it is given, and compiled it "
                 "could not. Let it return the new numbers, or work on a copy."
             )
-        tape = Tape([*run.outputs, *run.unused_risks(given)], run.inputs, given)
+        tape = Tape([*run.outputs, *risks], run.inputs, given)
         key = tape.structure(), len(run.outputs)
         if key not in machines:
             remember(machines, key, _Machine(tape, run.inputs, len(run.outputs)), MAX_VERSIONS)

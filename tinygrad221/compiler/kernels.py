@@ -10,7 +10,8 @@ from __future__ import annotations
 import itertools
 import math
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import NamedTuple, TypeAlias
 
 from tinygrad221.compiler import assembly
@@ -34,6 +35,7 @@ class Stretch(NamedTuple):
 
 
 Point: TypeAlias = dict[int, Stretch]  # by axis
+Starts: TypeAlias = Mapping[View, str | int]
 
 
 def _room() -> int:
@@ -60,20 +62,38 @@ class Job(NamedTuple):
 class Kernel:
     """Emits the loops for one piece of a job, given where its views start.
 
-    `terms` is how many it has, if only the running code knows.
+    `terms` is how many it has, if only the running code knows. A `pool` is a loop over pieces with
+    one target, to which they all add: it gives the starts of each.
     """
 
     def __init__(
-        self, code: Assembly, lanes: int, starts: Mapping[View, str | int], terms: str | None = None
+        self,
+        code: Assembly,
+        lanes: int,
+        starts: Starts,
+        terms: str | None = None,
+        pool: Callable[[], AbstractContextManager[Starts]] | None = None,
     ) -> None:
-        self.code, self.lanes, self.terms, self.views = code, lanes, terms, list(starts)
+        self.code, self.lanes, self.terms, self.pool = code, lanes, terms, pool
+        self.views = list(starts)
         self.shape = [max(view.shape[axis] for view in starts) for axis in AXES]
         self.along = -1  # the axis that goes across lanes
-        self.origins = {
-            view: code.element("%memory" if view.is_listed else view.base, start)
+        self.origins = self._origins(starts)
+        self.known: dict[tuple[object, ...], str] = {}  # what the current loop body has computed
+
+    def _origins(self, starts: Starts) -> dict[View, str]:
+        return {
+            view: self.code.element("%memory" if view.is_listed else view.base, start)
             for view, start in starts.items()
         }
-        self.known: dict[tuple[object, ...], str] = {}  # what the current loop body has computed
+
+    @contextmanager
+    def _each_piece(self) -> Iterator[None]:
+        first = self.origins
+        with self.pool() if self.pool else nullcontext() as starts:
+            self.origins = self._origins(starts) if starts else first
+            yield
+        self.origins = first
 
     def emit(self, job: Job) -> None:
         if job.start is None:
@@ -123,7 +143,7 @@ class Kernel:
         kept = [axis for axis in axes if target.varies(axis)]
         summed = [axis for axis in axes if axis not in kept]
         factors = _factors(term)
-        if not summed:
+        if not summed and not self.pool:
             result = term if start is NOTHING else multiply_add(factors[0], factors[1], start)
             self._assign({target: result})
             return
@@ -183,10 +203,11 @@ class Kernel:
             for point, width in zip(points, widths, strict=True)
         ]
         unrolled = steps if steps * len(points) <= _BUSY else chains
-        for offsets in self._sweep(summed, self._blocks(summed, unrolled, unrolled)):
-            for turn, offset in enumerate(offsets):
-                for point, width, own in zip(points, widths, sums, strict=True):
-                    self._accumulate(own[turn % chains], width, factors, point | offset)
+        with self._each_piece():
+            for offsets in self._sweep(summed, self._blocks(summed, unrolled, unrolled)):
+                for turn, offset in enumerate(offsets):
+                    for point, width, own in zip(points, widths, sums, strict=True):
+                        self._accumulate(own[turn % chains], width, factors, point | offset)
         totals = []
         for width, own in zip(widths, sums, strict=True):
             parts = [code.let(f"load {vector(width)}, ptr {chain}") for chain in own]
@@ -254,6 +275,7 @@ class Kernel:
     def _sweep(self, axes: Sequence[int], blocks: Sequence[int]) -> Iterator[list[Point]]:
         """Emit nested loops. What the caller emits for each list of points is their body."""
         if not axes:
+            self.known = {}
             yield [{}]
             return
         for places in self._stretches(axes[0], blocks[0]):

@@ -20,7 +20,7 @@ from tinygrad221.compiler.bytecode import Code, is_in_a_message, may_match_text
 from tinygrad221.compiler.holders import is_installed, is_library, is_ours
 from tinygrad221.compiler.identity import without_identity
 from tinygrad221.engine import Value
-from tinygrad221.recording import copying
+from tinygrad221.recording import copying, fast
 from tinygrad221.recording.guards import compiling, refuse
 
 _RANDOM = "draws a random number"
@@ -33,6 +33,7 @@ _READ_ANY = frozenset({
     "getattr", "vars", "__dict__", "__getattribute__", "__getstate__", "__match_args__", "dumps",
     "attrgetter", "methodcaller",
 })  # fmt: skip
+_OF_OPERATORS = vars(fast)
 _CALENDARS = "datetime.now", "datetime.utcnow", "datetime.today", "date.today"
 
 
@@ -49,6 +50,7 @@ class Observer:
         self.copies: list[Value] = []  # made by `copy` or `pickle`, and so cut off from the graph
         self._ran: dict[tuple[int, int], Code] = {}
         self._partners: set[str] = set()  # the packages that worked with Values
+        self._routine: set[tuple[int, int, int]] = set()  # calls that need only one look
         self._printing: FrameType | None = None
 
     @property
@@ -118,8 +120,14 @@ class Observer:
             if issubclass(type(subject), Value):
                 self.made[id(subject)] = subject
         elif event == "call":
-            self._notice_code(frame)
-        elif event == "c_call":
+            caller = frame.f_back and frame.f_back.f_globals
+            if (key := (id(frame.f_code), id(frame.f_globals), id(caller))) not in self._routine:
+                self._notice_code(frame)
+                if frame.f_globals is _OF_OPERATORS or frame.f_code.co_name.endswith(
+                    ("comp>", "expr>")
+                ):
+                    self._routine.add(key)
+        elif event == "c_call" and frame.f_globals is not _OF_OPERATORS:
             self._notice_builtin(subject, frame)
 
     def _notice_builtin(self, builtin: Any, caller: FrameType) -> None:

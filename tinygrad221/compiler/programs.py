@@ -11,7 +11,7 @@ from tinygrad221.compiler import assembly, elementary
 from tinygrad221.compiler.alarms import risks_in
 from tinygrad221.compiler.assembly import Assembly
 from tinygrad221.compiler.bundles import Bundle, Layout, Pieces
-from tinygrad221.compiler.circuits import Circuit
+from tinygrad221.compiler.circuits import Circuit, Shapes
 from tinygrad221.compiler.kernels import NOTHING, Job
 from tinygrad221.compiler.lookups import TAKE
 from tinygrad221.compiler.memory import UNIT, Floats, Memory, View, spacing
@@ -22,6 +22,7 @@ from tinygrad221.maths import SHUT, Gate, Number, above
 
 _FEW_LEAVES = 24  # so few stay in registers, where packing them into vectors only adds delay
 _FEW_PIECES = 32  # so few are written out. LLVM is slow on long functions
+_RISKS_AT_ONCE = 32
 _GENTLE = {function.rule for function in OWN_CODE} - {maths.sqrt.rule} | {
     TAKE.rule,
     maths.log_of_sum.rule,
@@ -120,14 +121,24 @@ class MachineProgram:
         if self.answers:
             outputs, pieces = self._for_each_shape(self.circuit.outputs)
             self._schedule.add(Job({self.view(self.answers, self.rows): outputs}), pieces)
-        alarm, risks = None, risks_in(self.circuit, checks_answers)
-        if any(risks):
-            alarm = self.view(self.memory.reserve(1, self.rows).tolist(), self.rows)
-            if not all(risks):
-                self.assign({alarm: 0})
-            numbers, pieces = self._for_each_shape(risks)
-            self._schedule.add(Job({alarm: 0 * numbers}, start=0), pieces)
+        risks = risks_in(self.circuit, checks_answers)
+        alarm = self._sound_alarm(risks) if risks else None
         self._schedule.run(shape)
+        return alarm
+
+    def _sound_alarm(self, risks: dict[Shapes, list[int]]) -> View:
+        """Σ 0 × risk, in pieces of one size, which the first of each fills up."""
+        size = _RISKS_AT_ONCE if self.circuit.is_ragged else len(risks[1])
+        lists, needed_by = [], []
+        for shapes, steps in risks.items():
+            addresses = [self._layout.addresses[k] for k in steps]
+            for start in range(0, len(steps), size):
+                lists.append((addresses[start : start + size] + addresses[:1] * size)[:size])
+                needed_by.append(shapes)
+        alarm = self.view(self.memory.reserve(1, self.rows).tolist(), self.rows)
+        self.assign({alarm: 0})
+        job = Job({alarm: 0 * self.memory.view(lists, rows=self.rows)}, start=alarm)
+        self._schedule.add(job, Pieces(needed_by, None))
         return alarm
 
     def _for_each_shape(self, steps: list[list[int]]) -> tuple[View, Pieces]:
@@ -252,18 +263,21 @@ class MachineProgram:
         # Each sum still holds that of the last pass. It is cleared, unless an edge overwrites it.
         reached: set[int] = set()
         overwritten: set[int] = set()
-        jobs = []
+        jobs: list[tuple[Job, Pieces]] = []
+        of_leaves: list[tuple[Job, Pieces]] = []
         for pieces, edge, term in work:
             if term is not None:
                 target = edge.operand.moved(distance)
                 is_first = edge.is_per_row and self._is_first(edge, pieces, reached)
-                jobs.append((Job({target: term}, NOTHING if is_first else target), pieces))
+                job = Job({target: term}, NOTHING if is_first else target)
+                (jobs if edge.is_per_row else of_leaves).append((job, pieces))
                 overwritten.update(*edge.sources if is_first else ())
         for back in self._returns:
             if not all(map(overwritten.issuperset, back.steps)):
                 self._schedule.add(Job({back.value.moved(distance): 0}), back.pieces)
         for job, pieces in jobs:
             self._schedule.add(job, pieces)
+        self._schedule.add_to_leaves(of_leaves)
 
     def _is_first(self, edge: _Edge, pieces: Pieces, reached: set[int]) -> bool:
         """Whether it writes each of its sources once, before any other edge, in every shape."""

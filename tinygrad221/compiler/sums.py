@@ -45,7 +45,7 @@ def _walk(
             order.append(node)
         elif node not in seen:
             seen.add(node)
-            if not isinstance(node, Value) or node in links or _is_leaf(node):
+            if not isinstance(node, Value) or node in links or is_leaf(node):
                 continue
             call = _as_sum(node, given, ends, links) or _as_it_is(node)
             ends.add(node)
@@ -56,7 +56,7 @@ def _walk(
     return order, links & seen
 
 
-def _is_leaf(node: Value) -> bool:
+def is_leaf(node: Value) -> bool:
     return node._first is None and not node._operation.closure
 
 

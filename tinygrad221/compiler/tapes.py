@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from tinygrad221 import maths, rules
 from tinygrad221.compiler.lookups import TAKE
-from tinygrad221.compiler.sums import is_zero, rule_of
-from tinygrad221.engine import Operation, Value, record
+from tinygrad221.compiler.sums import is_leaf, is_zero, rule_of
+from tinygrad221.engine import Operation, Value, record, topological_order
 from tinygrad221.maths import Number
 from tinygrad221.recording import graph
 
@@ -91,9 +91,5 @@ def is_built_in(rule: rules.Rule) -> bool:
 
 def needed(outputs: Sequence[Value], given: Collection[Value]) -> list[Value]:
     """The nodes that lead from leaves and `given` nodes to `outputs`, in order."""
-    wanted, needed = set(outputs), []
-    for node in reversed(graph.inner_nodes(*reversed(outputs))):
-        if node in wanted and node not in given:
-            needed.append(node)
-            wanted.update(graph.inputs(node))
-    return needed[::-1]
+    nodes = topological_order(*reversed(outputs), seen=set(given))
+    return [node for node in nodes if not is_leaf(node)]

@@ -41,9 +41,9 @@ class Run(NamedTuple):
 
     def unused_risks(self, given: set[Value]) -> list[Value]:
         """Nodes that could raise an error though no output needs them, as log(x) under `grad`."""
-        risks = [x for x in self.observer.made.values() if graph.inputs(x) and may_raise(x)]
+        risks = [x for x in self.observer.made.values() if may_raise(x) and graph.inputs(x)]
         used = set(needed(self.outputs, given) if risks else ())
-        unused = [x for x in risks if x not in used and x not in given and x._operation.rule]
+        unused = [x for x in risks if x not in used and x not in given]
         return list({_work_of(node): node for node in unused}.values())
 
     def likeness(self, given: set[Value]) -> object:
@@ -66,6 +66,7 @@ class Trace(NamedTuple):
     run: Run
     captures: Captures
     asks_for_types: bool  # then it stands only for arguments of the types that were tried
+    risks: Sequence[Value] = ()  # the run's `unused_risks`
     callees: Callable[[], set[object]] | None = None  # if it needed no special care
 
 
@@ -117,10 +118,10 @@ def trace(
                     "the call of print, write or a logger, or keep the number itself."
                 )
             require_blindness_to_types(f, arguments, examples, captures.values, observer)
-        asks = asks_for_types(observer)
-        if hidden or altered or asks or observer.copies or runs[-1].unused_risks(captures.values):
-            return Trace(runs[-1], captures, asks)
-        return Trace(runs[-1], captures, asks, functools.cache(lambda: _glance(f, arguments)[1]))
+        asks, risks = asks_for_types(observer), runs[-1].unused_risks(captures.values)
+        is_simple = not (hidden or altered or asks or risks or observer.copies)
+        callees = functools.cache(lambda: _glance(f, arguments)[1]) if is_simple else None
+        return Trace(runs[-1], captures, asks, risks, callees)
 
 
 def trace_like(model: Trace, f: Callable[..., Tree], arguments: Sequence[Tree]) -> Trace | None:

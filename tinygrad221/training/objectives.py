@@ -62,7 +62,7 @@ def trace_loss(
     traced = drawing_by(dropping, row_loss if callable(loss) else model)
     roots, count = ([model, loss], 2) if callable(loss) else ([model], 1)
     found = traces(traced, groups, count, roots, lambda: _moved_by(optimizer), x_name)
-    for group, (run, captures, *_) in zip(groups, found, strict=True):
+    for group, (run, captures, _, risks, _) in zip(groups, found, strict=True):
         given, width = captures.values, group.arrays[0][0].size
         inputs, targets, total = run.inputs[:width], run.inputs[width:], run.result
         if not callable(loss):
@@ -73,7 +73,7 @@ def trace_loss(
             )
             targets = as_values(flatten(group.arrays[1][0]))
             total = loss_for(targets)
-        if risks := run.unused_risks(given):  # make the loss NaN if one is not finite
+        if risks:  # make the loss NaN if one is not finite
             total = maths.if_at_most(dot(risks, [0] * len(risks)), 0, total, math.nan)
         circuit.add([total], [inputs, targets, [key]], given | trained)
 

@@ -35,9 +35,8 @@ def apply_to_rows(model: Callable[[Any], Any], X: Any) -> Floats | list[Floats]:
     # The machine code checks the other rows, which saves reading a long table twice.
     require_finite([group._replace(arrays=[group.arrays[0][:1]]) for group in groups], ["X"])
     shapes = []
-    for run, captures, *_ in traces(f, groups, 1, [model]):
-        wanted = [*flatten(run.result), *run.unused_risks(captures.values)]
-        circuit.add(wanted, [run.inputs], captures.values)
+    for run, captures, _, risks, _ in traces(f, groups, 1, [model]):
+        circuit.add([*flatten(run.result), *risks], [run.inputs], captures.values)
         shapes.append(np.shape(run.result))
     count, width = sum(len(group.rows) for group in groups), max(map(math.prod, shapes))
     answers, doubtful = _compute(circuit, packed(groups, 0), count, width)

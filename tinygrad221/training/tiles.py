@@ -13,11 +13,14 @@ from tinygrad221.compiler.programs import MachineProgram
 WORK_PER_CALL = 500_000_000  # some hundredths of a second
 # A short tile stays in the nearest cache. Wide layers gain more from long sums over rows.
 SHORT_TILE, _LONG_TILE, _WIDE, _MOST_NUMBERS = 128, 256, 50, 65_536
+_FILLS_VECTORS = 2000  # so large a row fills them with its own neurons, better than a few rows can
 
 
 def tile_rows(batch: int, circuit: Circuit) -> int:
     """How many rows to compute at once: whole vectors, and a batch in equal parts."""
     if circuit.is_ragged:  # neighbouring rows take different steps
+        return 1
+    if 2 * batch <= assembly.PROCESSOR.lanes and work_per_row(circuit) > _FILLS_VECTORS:
         return 1
     lanes = min(assembly.PROCESSOR.lanes, 2 ** math.ceil(math.log2(batch)))
     nodes = 1 + sum(1 for step in circuit.steps if step.rule)
