@@ -7,6 +7,11 @@ from hypothesis import strategies as st
 from tinygrad221.conventions import ACTIVATIONS, LOSSES, OUTPUT_FOR
 
 numbers = st.integers(-15, 15).map(lambda k: k / 10)  # coarse, so that kinks are really hit
+OWN_LOSSES = ["max(0, 1 - y*y_hat)", "ln(1 + exp(-y*y_hat))"]
+OWN_ACTIVATIONS = ["bipolar-sigmoid", "z*sigmoid(z)", "z/(1 + abs(z))", "sigmoid(2z)"]
+rules = st.sampled_from(
+    [{}, {"momentum": 0.9}, *({"optimizer": name} for name in ("adam", "rmsprop", "adagrad"))]
+)
 
 
 def rows(count, width, items=numbers):
@@ -15,13 +20,13 @@ def rows(count, width, items=numbers):
 
 @st.composite
 def network_keys(draw):
-    loss, by_input = draw(st.sampled_from(LOSSES)), draw(st.booleans())
+    loss, by_input = draw(st.sampled_from([*LOSSES, *OWN_LOSSES])), draw(st.booleans())
     outputs = 1 if loss == "output" else draw(st.integers(1 + (loss == "cross-entropy"), 3))
     shape = [*draw(st.lists(st.integers(1, 3), min_size=1, max_size=3)), outputs]
     layers = []
     for inputs, width in pairwise(shape):
         layer = {
-            "activation": draw(st.sampled_from(ACTIVATIONS)),
+            "activation": draw(st.sampled_from([*ACTIVATIONS, *OWN_ACTIVATIONS])),
             "weights": draw(rows(inputs, width) if by_input else rows(width, inputs)),
         }
         offsets = draw(st.none() | numbers | rows(1, width).map(lambda row: row[0]))
@@ -36,7 +41,9 @@ def network_keys(draw):
         "loss": loss,
         "layers": layers,
         "learning_rate": draw(st.sampled_from([0.01, 0.1])),
-        "momentum": draw(st.sampled_from([0, 0.9])),
+        **draw(rules),
+        "l2": draw(st.sampled_from([0, 0.1])),
+        "input_gradients": draw(st.booleans()),
         "steps": draw(st.integers(1, 2)),
         "batch": draw(st.sampled_from(["online", "mean", "sum"])),
         "weight_rows": "inputs" if by_input else "neurons",
@@ -63,3 +70,34 @@ def _combined(parts):
 
 
 formulas = st.recursive(st.sampled_from(["a", "b", "a", "0.5", "2"]), _combined, max_leaves=8)
+
+
+# Each gives a 2×2 matrix from 2×2 matrices, in which `v` is a vector of 2 and `k` one number.
+_ON_MATRICES = [
+    "({} @ {})", "({} + {})", "({} * {})", "({} - v)", "(k * {})", "tanh({})", "relu({})", "({}).T",
+    "softmax({})", "({} - mean(A, axis=0))", "(B / (2 + sum(({})^2, axis=1)))", "(({} @ v) @ v.T)",
+    "(v @ (v @ {}).T)", "((v @ v) * {})", "(sum({}) + B)", "(maxpool({}, 2) * A)", "conv(C, {})",
+    "[({})[2], v]", "(flatten({})[3] * B)", "(softmax({} @ v) + A)", "(A * conv(C, {}, 2))",
+]  # fmt: skip
+_matrices = st.recursive(
+    st.sampled_from("AB"),
+    lambda parts: st.builds(str.format, st.sampled_from(_ON_MATRICES), parts, parts),
+    max_leaves=4,
+)
+
+
+@st.composite
+def array_keys(draw):
+    at = {"A": draw(rows(2, 2)), "B": draw(rows(2, 2)), "C": draw(rows(3, 3))}
+    at |= {"v": draw(rows(1, 2))[0], "k": draw(numbers)}
+    lines = [f"H = {draw(_matrices)}", f"Y = {draw(_matrices).replace('B', 'H')}"]
+    ending = draw(st.sampled_from(["upstream", "lines", "one line"]))
+    return {
+        "formula": {"upstream": lines, "lines": [*lines, "mean(Y^2)"]}.get(
+            ending, f"sum({lines[0][4:]})"
+        ),
+        "at": at,
+        "upstream": draw(rows(2, 2)) if ending == "upstream" else None,
+        "learning_rate": 0.1,
+        **draw(rules),
+    }

@@ -423,3 +423,26 @@ def test_a_mistake_that_goes_in_a_circle_is_passed_over(monkeypatch):
     monkeypatch.setattr(mistakes, "CATALOGUE", [mistakes.Mistake("circular", "", circular)])
     problem = Problem(formula=["h = w*x", "L = w*h"], at={"w": 0.7, "x": 2}, learning_rate=0.1)
     assert check(problem, "dL/dh = 0.4211").mistakes == ["slip"]
+
+
+@pytest.mark.parametrize(
+    ("problem", "answers", "name"),
+    [
+        ("two-two-one", "L = 0.1973", "forgot-half"),
+        ("hagan", "delta_o = -1.2608", "forgot-half"),
+        (Problem(formula="L = (w - 1)^2/2", at={"w": 0.377}), "dL/dw = -1.246", "forgot-half"),
+        ("mazur", "L = 0.1492", "sum-for-mean"),
+        (Problem(formula="L = mean(exp(x))", at={"x": [0, 1, 2]}), "L = 11.107", "sum-for-mean"),
+        ("recurrent", "L = 0.1858", "log10"),
+        ("two-two-one", "a_h1 = 0.4725", "sigmoid-sign"),
+        (Problem(formula="x*exp(x)", at={"x": 2}), "dy/dx = 14.778", "missed-path"),
+    ],
+)
+def test_mistakes_in_the_loss_and_its_paths(problem, answers, name):
+    assert name in check(problem, answers).mistakes
+
+
+def test_a_mistake_replaces_one_of_its_name(monkeypatch):
+    monkeypatch.setattr(mistakes, "CATALOGUE", list(mistakes.CATALOGUE))
+    mistakes.mistake("transposed", "mine")(lambda plan: iter(()))
+    assert [x.sentence for x in mistakes.CATALOGUE if x.name == "transposed"] == ["mine"]

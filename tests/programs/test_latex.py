@@ -82,3 +82,17 @@ def test_users_text_stays_text(typeset):
         solve(Problem(title=title, formula="exp(x)*α", at={"x": 1, "α": 2}, names=names))
     )
     assert r"100% \input{x} $a_1$ & #2 ~ ^ [é]" in text
+
+
+@pytest.mark.parametrize("problem", [*example_names(), WIDE])
+def test_matrix_notation(typeset, problem):
+    assert "Autodiff agrees" in typeset(solve(problem, notation="matrix")).replace("ﬀ", "ff")
+
+
+def test_a_2_4_3_2_fits_on_two_pages(typeset):
+    layers = [
+        {"activation": "tanh", "weights": [[-0.25] * a] * b, "biases": [-0.15] * b}
+        for a, b in [(2, 4), (4, 3), (3, 2)]
+    ]
+    problem = Problem(inputs=[0.5, -1], targets=[1, 0], learning_rate=0.5, layers=layers)
+    assert typeset(solve(problem, notation="matrix")).count("\f") == 2

@@ -19,7 +19,6 @@ from tinygrad221.marking.rewriting import (
     is_total,
     loss_times,
     of_role,
-    replaced,
     reworked,
     rewritten,
     substituted,
@@ -37,6 +36,7 @@ from tinygrad221.textbook.formulas.expressions import (
     Sum,
     call,
     is_call,
+    replaced,
     total,
 )
 from tinygrad221.textbook.witness import Line, Plan

@@ -117,8 +117,9 @@ def _work_out(
     if habit and habit.covers(recipe.role):
         result = _first_defined(recipe, ranges, lambda x: x)
         return habit.cut_ends(result, recipe.role) if recipe.role in habit.stops else result
-    if recipe.role == "moment":  # too small for decimals, so it is worked to significant figures
-        cut = cut and cut.in_figures
+    if recipe.role == "moment":  # too small for decimals, so it is kept to significant figures
+        result = _first_defined(recipe, ranges, lambda x: x)
+        return cut.in_figures.loosen(result) if cut else result
     result = _first_defined(
         recipe, ranges, (parts.in_figures if recipe.reads_moment else parts).loosen
     )

@@ -14,6 +14,7 @@ from tinygrad221.textbook.formulas.expressions import (
     Quotient,
     Ref,
     Sum,
+    replaced,
     total,
 )
 from tinygrad221.textbook.names import Name
@@ -47,13 +48,6 @@ def ways_to_drop(count: int) -> Iterator[tuple[slice, slice]]:
     for k in sorted({*range(min(count, _PATHS_TRIED)), count - 1}):
         yield slice(k), slice(k + 1, None)
     yield from [(slice(1), slice(0)), (slice(0), slice(-1, None))]
-
-
-def replaced(node: Expression, change: Callable[[Expression], Expression]) -> Expression:
-    """With `change` made to the outermost parts that it changes."""
-    if (changed := change(node)) is not node or not node.parts:
-        return changed
-    return node.with_parts(*(replaced(part, change) for part in node.parts))
 
 
 def rewritten(

@@ -32,7 +32,7 @@ class Precision(NamedTuple):
 
     @property
     def in_figures(self) -> "Precision":
-        return Precision(_ALL_DECIMALS, min(self.figures, max(self.decimals - 1, 2)))
+        return Precision(_ALL_DECIMALS, min(self.figures, max(self.decimals - 1, 3)))
 
     def decimals_at(self, x: float) -> int:
         if not 0 < abs(x) < math.inf:

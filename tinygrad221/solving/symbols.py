@@ -40,7 +40,7 @@ class Derivatives(Printable):
         for name, line in reversed(self.lines.items()):
             for source in line.names() if name in toward else ():
                 path = toward[name] * derivative(line, source, Ref(name) if texts[1:] else None)
-                toward[source] = _small(simplified(toward.get(source, ZERO) + path))
+                toward[source] = _small(simplified(path + toward.get(source, ZERO)))
         self.formulas = {Name(x, of=output): toward.get(x, ZERO) for x in variables}
 
     def blocks(self) -> Iterator[Block]:

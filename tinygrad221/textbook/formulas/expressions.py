@@ -192,6 +192,13 @@ def is_call(node: Expression, *functions: str) -> TypeGuard[Call]:
     return isinstance(node, Call) and node.function in functions
 
 
+def replaced(node: Expression, change: Callable[[Expression], Expression]) -> Expression:
+    """With `change` made to the outermost parts that it changes."""
+    if (changed := change(node)) is not node or not node.parts:
+        return changed
+    return node.with_parts(*(replaced(part, change) for part in node.parts))
+
+
 def opposite(formula: Expression) -> Expression:
     """Minus it, with no minus sign in front where a difference can be turned round instead."""
     match formula:

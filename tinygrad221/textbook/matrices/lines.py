@@ -14,6 +14,7 @@ from tinygrad221.textbook.formulas.expressions import (
     call,
     is_call,
     product,
+    replaced,
 )
 from tinygrad221.textbook.names import Name
 from tinygrad221.textbook.updates import Rule
@@ -28,6 +29,12 @@ class ArrayLine(NamedTuple):
     slope: Expression | None = None  # what the f'(z) in the formula is
     halfway: Expression | None = None  # the formula again, from a result on the way
     includes: Sequence[Name] = ()  # the arrays that it works out on the way
+
+    @property
+    def spelt_out(self) -> Expression | None:
+        if not (self.formula and (slope := self.slope)):
+            return self.formula
+        return replaced(self.formula, lambda node: slope if is_call(node, "f'") else node)
 
 
 Rows: TypeAlias = Iterator[ArrayLine | Line]  # a single number keeps its own line
@@ -93,11 +100,7 @@ class Matrices:
 
     def in_symbols(self, line: ArrayLine) -> list[Expression]:
         """Its formula; and that again, with any f'(z) spelt out."""
-        formulas = [line.formula] if line.formula else []
-        if line.formula and line.slope:
-            formulas.append(
-                product(line.slope if is_call(x, "f'") else x for x in line.formula.parts)
-            )
+        formulas = dict.fromkeys(filter(None, [line.formula, line.spelt_out]))
         return list(map(self.with_signs, formulas))
 
     def elements(self, name: str) -> Array[str]:

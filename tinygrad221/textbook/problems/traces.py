@@ -8,6 +8,7 @@ from tinygrad221.errors import InputError
 from tinygrad221.textbook.formulas.arrays import Array, Shape
 from tinygrad221.textbook.formulas.elements import MAX_TERMS, Formulas, is_on_arrays, spell_out
 from tinygrad221.textbook.formulas.expressions import Expression, Negative, Ref, Sum, is_call
+from tinygrad221.textbook.formulas.functions import FUNCTIONS
 from tinygrad221.textbook.formulas.parser import NAME, parse, tidy
 from tinygrad221.textbook.names import Name
 
@@ -30,7 +31,8 @@ def unused_name(taken: Container[str]) -> str:
 class Trace:
     """A formula of one line is split into single operations, named v1, v2, …
 
-    In longer ones, only what would otherwise be written out many times gets such a name.
+    In longer ones, only what would otherwise be written out many times gets such a name, as the
+    argument of `tanh(W @ x)` would in each slope.
     """
 
     def __init__(self, givens: Mapping[Name, Shape | None], texts: Sequence[str]) -> None:
@@ -89,7 +91,10 @@ class Trace:
             return self._assign(next(self._fresh), operation)
         is_difference = isinstance(parent, Sum) and isinstance(part, Negative)  # one operation
         is_apart = self._is_one_line and not is_difference
-        is_apart = is_apart or is_call(parent, *_REREADS) or is_call(part, "softmax")
+        is_z = is_call(parent, *FUNCTIONS) and any(
+            is_call(x, "@", "conv") for x in operation.walk()
+        )
+        is_apart = is_apart or is_z or is_call(parent, *_REREADS) or is_call(part, "softmax")
         return self._named(operation) if is_apart else operation
 
     def _named(self, node: Expression) -> Expression:
