@@ -69,7 +69,7 @@ def test_a_suffix_chooses_the_format(command, tmp_path, suffix, start):
     [
         "nonsense", "solve missing.toml", "solve .", "solve --set x2", "solve --set x9=1",
         "solve --digits -1", "solve --carry 99", "solve --step 0", "solve --format pdf",
-        "solve -o out.docx", "solve -o no/such/folder.md", "compare -o out.html", "grad x",
+        "solve -o out.docx", "solve -o no/such/folder.md", "compare -o out.html", "grad x*y x=1",
         "examples nope", "examples -o x.toml",
         "check two-two-one missing.txt", "prove no-such-problem",
     ],

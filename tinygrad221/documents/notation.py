@@ -10,7 +10,7 @@ from tinygrad221.textbook.formulas.printing import FLAT_LATEX, LATEX, PLAIN
 from tinygrad221.textbook.names import Name
 
 ROW_LENGTH = 68  # in characters of plain text: about what a printed page takes
-_SMALL_ROW_LENGTH = 84  # where there are matrices, which are set small
+_SMALL_ROW_LENGTH = 81  # where there are matrices, which are set small
 _GREEK_WORDS = {letter: word for word, letter in GREEK.items()}
 _MATH_SIGNS = {
     **{sign: f"\\{sign}" for sign in "#$%&_"},
@@ -104,6 +104,10 @@ def aligned_rows(equation: Equation | ArrayEquation) -> Iterator[str]:
         _length(stage) > room for stage in equation.stages(PLAIN, str)[1:]
     )
     name, *stages = equation.stages(FLAT_LATEX if is_flat else LATEX, symbol)
+    if isinstance(equation, ArrayEquation):  # matrices in one bracket cannot break across rows
+        stages[:-1] = [
+            x for x in stages[:-1] if max(map(_length, terms(x))) <= room or not _MATRIX.search(x)
+        ]
     row, used = f"{name} &", 0
     for stage in stages:
         if used and used + _length(stage) > room:

@@ -90,7 +90,8 @@ class Algebra:
             return holds * self._plain(then) + (1 - holds) * self._plain(otherwise)
         if formula.is_Pow or formula is sympy.E or isinstance(formula, sympy.exp):
             return self._power(*formula.as_base_exp())
-        if isinstance(formula, sympy.tanh | sympy.sech) and (a := self._tanhs.get(formula.args[0])):
+        if isinstance(formula, sympy.tanh | sympy.sech) and (z := formula.args[0]).is_Symbol:
+            a = self._tanhs.get(z) or self._stand_in(sympy.tanh(z))
             return a if isinstance(formula, sympy.tanh) else sympy.sqrt(1 - a**2)
         if isinstance(formula, HyperbolicFunction):
             return self._plain(formula.rewrite(sympy.exp, deep=False))
