@@ -47,7 +47,8 @@ _ROWS_PER_BLOCK = 100  # TeX holds a whole alignment in its fixed memory
 def render(blocks: Iterable[Printed]) -> str:
     printed = [(type(block), text) for block in blocks if (text := _block(block))]
     kinds = {kind for kind, _ in printed}
-    preamble = _PREAMBLE + "\\usepackage{tikz}\n" * (Figure in kinds) + _FOR_PAGES * (Page in kinds)
+    preamble = _PREAMBLE + "\\geometry{margin=1.8cm}\n" * any(_TIGHT in text for _, text in printed)
+    preamble += "\\usepackage{tikz}\n" * (Figure in kinds) + _FOR_PAGES * (Page in kinds)
     return preamble + _environment("document", ["\n\n".join(text for _, text in printed)]) + "\n"
 
 

@@ -10,7 +10,7 @@ from tinygrad221.textbook.formulas.printing import FLAT_LATEX, LATEX, PLAIN
 from tinygrad221.textbook.names import Name
 
 ROW_LENGTH = 68  # in characters of plain text: about what a printed page takes
-_SMALL_ROW_LENGTH = 81  # where there are matrices, which are set small
+_SMALL_ROW_LENGTH = 84  # where there are matrices, which are set small
 _GREEK_WORDS = {letter: word for word, letter in GREEK.items()}
 _MATH_SIGNS = {
     **{sign: f"\\{sign}" for sign in "#$%&_"},
