@@ -449,7 +449,9 @@ return faults"""
 
 
 @pytest.mark.parametrize(("size", "least"), [(PHONE, 11), (LAPTOP, 11), (PROJECTOR, 15)])
-@pytest.mark.parametrize("example", ["two-two-one", "softmax", "skip-connection", "recurrent"])
+@pytest.mark.parametrize(
+    "example", ["two-two-one", "softmax", "skip-connection", "convolution", "own-formulas"]
+)
 def test_every_step_can_be_read(visit, example, size, least):
     every_step = f"""const look = () => {{ {FAULTS} }};
         return [...document.querySelectorAll("main > ol > li")].flatMap((_, step) => {{

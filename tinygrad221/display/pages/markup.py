@@ -25,7 +25,8 @@ MOST_ROWS = 40  # of a table
 MOST_OPERANDS = 65  # spelt out in a formula: 32 weights, their inputs and a bias
 ROW_LENGTH = 44  # characters. A longer formula is set without fractions, which cannot wrap
 # Browsers leave gaps around brackets that stretch, so only a fraction or a matrix gets those.
-_AROUND_NO_FRACTION = re.compile(r"\\left\(((?:(?!\\frac|\\left|\\begin).)*?)\\right\)")
+_AROUND_NO_FRACTION = re.compile(r"\\left([(\[])((?:(?!\\frac|\\left).)*?)\\right([)\]])")
+_BEFORE_TERM, _BEFORE_FACTOR = r"(?= [+-] )", r"(?= \\cdot | \\geq? | > )|(?<=,)(?= )"
 
 try:
     from math_core import LatexToMathML
@@ -82,8 +83,8 @@ def equation(stages: Sequence[str], right: Accepted | None = None) -> str:
     spans = []
     for stage in middle:
         while _AROUND_NO_FRACTION.search(stage):
-            stage = _AROUND_NO_FRACTION.sub(r"(\1)", stage)
-        terms = "".join(map(_term, _parts(f"= {stage}")))
+            stage = _AROUND_NO_FRACTION.sub(r"\1\2\3", stage)
+        terms = "".join(map(_term, _parts(f"= {stage}", _BEFORE_TERM)))
         spans.append(f'<span class="stage">{terms}</span>')
     spans.append(f'<span class="result">{math("{}={}")}{answer(math(result), right)}</span>')
     return f'<div class="equation">{math(name, tall=True)}<div>{" ".join(spans)}</div></div>'
@@ -91,15 +92,17 @@ def equation(stages: Sequence[str], right: Accepted | None = None) -> str:
 
 def _term(latex: str) -> str:
     """It breaks between its factors only if it is wider than the screen."""
-    factors = (math("{}" + factor, tall=True) for factor in _parts(latex))
+    factors = (math("{}" + factor, tall=True) for factor in _parts(latex, _BEFORE_FACTOR))
     return f'<span class="term">{"<wbr>".join(factors)}</span>'
 
 
-def _parts(latex: str) -> list[str]:
-    """Its terms, or of one term its factors. The (1 - a) of a slope stays whole."""
-    parts: list[str] = []
-    for piece in [latex] if r"\left" in latex else notation.terms(latex):
-        if parts and parts[-1].endswith("(1"):
+def _parts(latex: str, breaks: str) -> list[str]:
+    """Cut at `breaks`, but not within a group, tall brackets, or the (1 - a) of a slope."""
+    parts = [""]
+    for piece in re.split(breaks, latex):
+        last = parts[-1]
+        is_open = last.count("{") > last.count("}") or last.count(r"\left") > last.count(r"\right")
+        if is_open or not last or last.endswith("(1"):
             parts[-1] += piece
         else:
             parts.append(piece)
