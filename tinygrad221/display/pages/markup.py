@@ -92,7 +92,7 @@ def equation(stages: Sequence[str], right: Accepted | None = None) -> str:
 
 def _term(latex: str) -> str:
     """It breaks between its factors only if it is wider than the screen."""
-    factors = (math("{}" + factor, tall=True) for factor in _parts(latex, _BEFORE_FACTOR))
+    factors = (math("{}" + factor + "{}", tall=True) for factor in _parts(latex, _BEFORE_FACTOR))
     return f'<span class="term">{"<wbr>".join(factors)}</span>'
 
 
