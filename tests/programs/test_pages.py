@@ -389,6 +389,17 @@ def test_the_quiz_does_not_print_the_local_derivative_that_it_asks_for(visit):
         assert "is right" in page.visible("#verdict") and "1.6506" not in page.visible(PICTURE)
 
 
+def test_the_quiz_takes_a_matrix_element_by_element(visit):
+    at = {"W": [[5, 1], [2, 2]], "x": [3, 4]}
+    page = visit(Problem(formula=["u = W @ x"], at=at, upstream=[1, 0], notation="matrix"))
+    page.press("q", Keys.RIGHT)
+    assert page.count(".edge.lit") == 2 and "19" not in page.visible(WHOLE)
+    page.press("19", Keys.ENTER, "12", Keys.ENTER)
+    assert page.visible("#verdict").startswith("Not 12") and "14" not in page.visible(WHOLE)
+    page.press("14", Keys.ENTER)
+    assert "19 14" in page.visible(PICTURE) and page.visible("#next") == "Next →"
+
+
 def test_a_leap_in_a_quiz_shows_only_what_the_step_needs(visit):
     page = visit()
     page.press("q")

@@ -25,8 +25,10 @@ MOST_ROWS = 40  # of a table
 MOST_OPERANDS = 65  # spelt out in a formula: 32 weights, their inputs and a bias
 ROW_LENGTH = 44  # characters. A longer formula is set without fractions, which cannot wrap
 # Browsers leave gaps around brackets that stretch, so only a fraction or a matrix gets those.
-_AROUND_NO_FRACTION = re.compile(r"\\left([(\[])((?:(?!\\frac|\\left).)*?)\\right([)\]])")
-_BEFORE_TERM, _BEFORE_FACTOR = r"(?= [+-] )", r"(?= \\cdot | \\geq? | > )|(?<=,)(?= )"
+_AROUND_NO_FRACTION = re.compile(r"\\left([(\[])((?:(?!\\frac|\\left|\\begin).)*?)\\right([)\]])")
+_LONGEST_TERM = 28  # characters
+_PAIRS = [("{", "}"), (r"\left", r"\right"), (r"\begin", r"\end")]
+_BEFORE_TERM, _BEFORE_FACTOR = r"(?= [+-] )", r"(?= \\cdot | \\odot | \\geq? | > )|(?<=,)(?= )"
 
 try:
     from math_core import LatexToMathML
@@ -84,16 +86,18 @@ def equation(stages: Sequence[str], right: Accepted | None = None) -> str:
     for stage in middle:
         while _AROUND_NO_FRACTION.search(stage):
             stage = _AROUND_NO_FRACTION.sub(r"\1\2\3", stage)
-        terms = "".join(map(_term, _parts(f"= {stage}", _BEFORE_TERM)))
+        terms = "<wbr>".join(map(_term, _parts(f"= {stage}", _BEFORE_TERM)))
         spans.append(f'<span class="stage">{terms}</span>')
     spans.append(f'<span class="result">{math("{}={}")}{answer(math(result), right)}</span>')
     return f'<div class="equation">{math(name, tall=True)}<div>{" ".join(spans)}</div></div>'
 
 
 def _term(latex: str) -> str:
-    """It breaks between its factors only if it is wider than the screen."""
-    factors = (math("{}" + factor + "{}", tall=True) for factor in _parts(latex, _BEFORE_FACTOR))
-    return f'<span class="term">{"<wbr>".join(factors)}</span>'
+    """One too long for a phone's screen may break between its factors."""
+    whole = math("{}" + latex, tall=True)
+    if len(re.sub("<[^>]*>", "", whole)) <= _LONGEST_TERM:
+        return whole
+    return "<wbr>".join(math("{}" + x + "{}", tall=True) for x in _parts(latex, _BEFORE_FACTOR))
 
 
 def _parts(latex: str, breaks: str) -> list[str]:
@@ -101,7 +105,7 @@ def _parts(latex: str, breaks: str) -> list[str]:
     parts = [""]
     for piece in re.split(breaks, latex):
         last = parts[-1]
-        is_open = last.count("{") > last.count("}") or last.count(r"\left") > last.count(r"\right")
+        is_open = any(last.count(start) > last.count(end) for start, end in _PAIRS)
         if is_open or not last or last.endswith("(1"):
             parts[-1] += piece
         else:

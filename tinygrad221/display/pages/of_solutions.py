@@ -11,10 +11,11 @@ from tinygrad221.display.handouts.opening import opening
 from tinygrad221.display.pages import markup
 from tinygrad221.display.pages.assembly import Step, assemble
 from tinygrad221.display.pages.chain_rule import LineTables
-from tinygrad221.display.pages.quiz import Accepted, accepted
+from tinygrad221.display.pages.quiz import Accepted, accepted, answer
 from tinygrad221.display.pages.routes import Routes, page_graph, routes_of_lines
 from tinygrad221.display.pictures.array_view import array_picture, has_arrays
 from tinygrad221.display.pictures.figures import Figures, after_update, figures_of
+from tinygrad221.display.pictures.lettering import digits_of
 from tinygrad221.display.pictures.network_view import network_picture
 from tinygrad221.display.pictures.recordings import ProblemRecording
 from tinygrad221.display.pictures.rendering import Picture, Tag
@@ -31,10 +32,12 @@ from tinygrad221.documents.blocks import (
 from tinygrad221.errors import InputError
 from tinygrad221.text.phrases import counted
 from tinygrad221.textbook.formulas.printing import FLAT_LATEX, LATEX, PLAIN
+from tinygrad221.textbook.names import Name
 from tinygrad221.textbook.witness import Line
 from tinygrad221.workings.steps import Working
 
 MOST_SAMPLES = 4  # each has a picture of its own
+MOST_BOXES = 16  # that a quiz has for the elements of an array
 MOST_LINES = 120  # of a section
 LINES_A_LAYER = 8  # in a longer section
 
@@ -140,9 +143,25 @@ class _SolutionPage:
         """All the elements at once."""
         lines = [self.lines[name] for name in equation.lines]
         self.showing = self._picture(self.samples[0], lines[-1].phase == "after")
-        results = list(map(_result, lines))
-        nodes = [("node", line.about or line.name.but(is_new=False)) for line in lines]
-        return Step(written(equation), "", self.showing, nodes + results, results, equation.name)
+        step = Step(written(equation), "", self.showing, [], [], equation.name)
+        for line in lines:
+            self._connect(step, line)
+        own = set(step.reveals)
+        step.needs = [tag for tag in step.needs if tag not in own]
+        elements = [line.name for line in lines if line.role == lines[-1].role]
+        if len(elements) <= MOST_BOXES:
+            step.html += f'<div class="elements">{"".join(map(self._box, elements))}</div>'
+        return step
+
+    def _box(self, name: Name) -> str:
+        """Where a quiz takes one element of an array."""
+        number = markup.numeral(digits_of(self.figures.values[name], self.options.digits))
+        symbol = markup.math(markup.symbol(self.plan.problem.shown(name)) + " = {}", tall=True)
+        return f"<span>{symbol}{answer(markup.math(number), self._accepted(name))}</span>"
+
+    def _accepted(self, name: Name) -> Accepted | None:
+        old = self.figures.values[name.but(is_new=False)] if name.is_new else None
+        return accepted(self.figures.values[name], self.options.digits, old)
 
     def _section(self, equations: Sequence[Equation]) -> Iterator[Step]:
         """A long section shows the first lines of each layer, for the first few samples."""
@@ -166,27 +185,29 @@ class _SolutionPage:
         line = self.lines[equation.name]
         if line.name.sample or line.phase != "after" or self.samples == [0]:
             self.showing = self._picture(line.name.sample or self.samples[0], line.phase == "after")
-        right = accepted(
-            self.figures.values[line.name],
-            self.options.digits,
-            self.figures.values[line.name.but(is_new=False)] if line.name.is_new else None,
-        )
-        step = Step(written(equation, right), "", self.showing, [], [_result(line)], line.name)
-        reads = equation.formula.names()
-        step.needs = [_result(self.lines[x]) if x in self.lines else ("value", x) for x in reads]
-        routes = self._routes[self.showing]
+        html = written(equation, self._accepted(line.name))
+        if line.phase in ("backward", "gradient"):
+            html += self.tables.table(line)
+        step = Step(html, "", self.showing, [], [], line.name)
+        self._connect(step, line)
+        return step
+
+    def _connect(self, step: Step, line: Line) -> None:
+        """Says what the line lights in the picture, what it finds, and what it needs."""
+        routes, (kind, name) = self._routes[self.showing], _result(line)
+        step.reveals.append((kind, name))
         if line.phase == "update":
             step.lights.append(("node", line.about))
         elif line.about:
-            step.html += self.tables.table(line)
             routes.backward(step, line.about, self.tables.readers(line))
         else:
-            kind, name = _result(line)
             routes.forward(step, self.lines[name].reads, name, kind)
+        reads = line.formula_for(self.figures.values).names()
+        needs = [_result(self.lines[x]) if x in self.lines else ("value", x) for x in reads]
         if line.phase == "after":  # whose picture has every value under "new"
-            step.needs = [("new", name) for _, name in step.needs]
-        step.lights += [_result(line), *step.needs]  # the cells of arrays
-        return step
+            needs = [("new", name) for _, name in needs]
+        step.needs += needs
+        step.lights += [(kind, name), *needs]  # the cells of arrays
 
 
 def written(equation: Equation | ArrayEquation, right: Accepted | None = None) -> str:

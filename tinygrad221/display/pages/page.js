@@ -86,7 +86,7 @@ function showBoxes(isAsking) {
   verdict.textContent = "";
   for (const answer of isAsking ? all(".answer[data-low]", steps[current]) : []) {
     const box = document.createElement("input");
-    const ariaLabel = answer.closest(".result") ? "The result" : "A number of the chain rule";
+    const ariaLabel = answer.closest(".result") ? "The result" : "A number on the way";
     answer.append(Object.assign(box, { placeholder: "?", autocomplete: "off", ariaLabel }));
   }
 }
@@ -103,7 +103,7 @@ function judge(box) {
     return;
   }
   const boxes = all("input", steps[current]);
-  if (answer.closest(".result")) forward();
+  if (answer.closest(".result") || boxes.length === 1) forward();
   else (boxes[boxes.indexOf(box) + 1] ?? boxes[0]).focus();
   box.remove();
   answer.classList.add("correct");
