@@ -30,7 +30,7 @@ class SheetMarks(ClassMarks):
     ) -> None:
         table, all_series = read_class(path), series_in(folder)
         self._codes = {digits_of(code): code for codes in all_series.values() for code in codes}
-        self._rows, self._code_column = table.rows, code_column(table, self._codes, stated)
+        self._responses, self._code_column = table.rows, code_column(table, self._codes, stated)
         named = Counter(x.rpartition("-")[0] for x in map(self._code, table.rows.values()) if x)
         series = [x for x, _ in named.most_common()] or [*all_series]
         possible = (folder / f"{x}.roster.csv" for x in series[: 1 if named else None])
@@ -66,7 +66,7 @@ class SheetMarks(ClassMarks):
     @cached_property
     def _unclaimed(self) -> set[str]:
         """The sheets whose owners have no row under their own name."""
-        people = (self._unmarked(line, row).person for line, row in self._rows.items())
+        people = (self._unmarked(line, row).person for line, row in self._responses.items())
         claims = map(self._roster.sheets_of, people)
         return self._roster.people.keys() - {sheets[0] for sheets in claims if len(sheets) == 1}
 
