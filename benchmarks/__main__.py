@@ -11,6 +11,7 @@ PARTS = (
     "marking",
     "classes",
     "training",
+    "sequences",
     "startup",
     "interfaces",
     "pictures",

@@ -1,6 +1,9 @@
 """The other ways in: `jit` called point by point, `hessian`, `predict`, and a large CSV file."""
 
 import functools
+import gc
+import mmap
+import sys
 import tempfile
 from collections.abc import Callable
 from itertools import pairwise
@@ -111,6 +114,20 @@ def repeated_fits() -> None:
         time_alone(f"one more call of fit, {case.name}", with_tinygrad221(case), rounds=5)
 
 
+def leaks() -> None:
+    """How much the process grows with each compile, once its caches are full."""
+
+    def size_after(exponents: range) -> int:
+        for n in exponents:
+            jit(lambda x, n=n: x ** (n + 0.5))(1.0)
+        gc.collect()
+        return int(Path("/proc/self/statm").read_text().split()[1]) * mmap.PAGESIZE
+
+    before = size_after(range(200))
+    growth = (size_after(range(200, 700)) - before) / 500
+    report("memory kept by each compile", growth, show=lambda size: f"{size / 1000:.1f} KB")
+
+
 def tables() -> None:
     with tempfile.TemporaryDirectory() as folder:
         data, model = Path(folder, "data.csv"), Path(folder, "model.safetensors")
@@ -124,6 +141,8 @@ def tables() -> None:
 
 
 def run() -> None:
+    if sys.platform == "linux":
+        leaks()
     points()
     watching()
     predictions()

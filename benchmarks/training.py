@@ -1,9 +1,11 @@
 """`fit` against jitted JAX, PyTorch and CasADi: the time for one row, compiling excluded."""
 
 import math
+from itertools import pairwise
 
 import numpy as np
 
+from benchmarks.peak import multiply_adds_per_second
 from benchmarks.peers import CONTENDERS, Case
 from benchmarks.timing import best_times, report
 
@@ -21,7 +23,7 @@ UNTUNED = [  # shapes that the compiler was not tuned on
 ]
 
 
-def compare(case: Case, target: float | None = None) -> None:
+def compare(case: Case, peak: float, target: float = 2) -> None:
     short = {name: make(case) for name, make in CONTENDERS.items()}
     results = [train() for train in short.values()]
     for name, result in zip(short, results, strict=True):
@@ -38,14 +40,23 @@ def compare(case: Case, target: float | None = None) -> None:
         runs[name], rows[name] = short[name], longer.epochs * case.rows
     times = {name: seconds / rows[name] for name, seconds in best_times(runs, rounds=3).items()}
     kind = "online" if case.online else f"batch of {case.rows:,}"
-    report(f"{case.name}, {kind}", times.pop("tinygrad221"), times, target)
+    ours = times.pop("tinygrad221")
+    report(f"{case.name}, {kind} [{multiply_adds(case) / ours / peak:.0%}]", ours, times, target)
+
+
+def multiply_adds(case: Case) -> int:
+    """For one row: forward, toward the weights and, past the first layer, toward the inputs."""
+    first, *others = (n * m for n, m in pairwise(case.shape))
+    return 2 * first + 3 * sum(others)
 
 
 def run() -> None:
+    peak = multiply_adds_per_second()
+    print(f"  In brackets: the share of the peak, {peak / 1e9:.0f} billion multiply-adds a second")
     for *network, batch_target, online_target in NETWORKS:
         for rows in (100, 1000, 10_000):
-            compare(Case(*network, rows, online=False, epochs=2), batch_target)
-        compare(Case(*network, 1000, online=True, epochs=2), online_target)
+            compare(Case(*network, rows, online=False, epochs=2), peak, batch_target)
+        compare(Case(*network, 1000, online=True, epochs=2), peak, online_target)
     for network in UNTUNED:
         for online in (False, True):
-            compare(Case(*network, 777, online, epochs=2))
+            compare(Case(*network, 777, online, epochs=2), peak)

@@ -12,6 +12,7 @@ from eager_training import train_eagerly
 from benchmarks import spellers
 from tinygrad221 import MLP, SGD, Adam, Value, dot, fit, grad, hessian, jit, take
 from tinygrad221.compiler import assembly
+from tinygrad221.derivatives.trees import flatten
 from tinygrad221.losses import log_softmax, softmax
 from tinygrad221.training import predict
 
@@ -289,3 +290,33 @@ def test_what_only_a_longer_row_does_is_refused_too(kind):
 
     with pytest.raises(TypeError):
         predict(model, [[1], [1, 2], [1, 2, 3]])
+
+
+@pytest.mark.parametrize("items", [[5.0], [5.0, 5.0], [Value(5.0), 5], [[5, 5]], [{"a": 5}]])
+def test_take_from_a_table_of_one_number(items):
+    assert set(predict(lambda k: flatten(take(items, k)), [0, -1]).ravel()) == {5}
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_generated_sums_that_share_their_parts(seed):
+    draw, (weights,) = random.Random(seed), matrix(1, 6)
+    plan = [
+        (
+            draw.choice([0, 0, 1.5, None]),
+            [draw.choices(range(k), k=3) for _ in range(draw.randint(1, 5))],
+        )
+        for k in range(9, 24)
+    ]
+
+    def model(x):
+        nodes = [*weights, *x]
+        for start, terms in plan:
+            parts = [
+                [nodes[-1 - a % 4], weights[a % 6] * nodes[b], dot(weights[:2], x[:2])][kind % 3]
+                for a, b, kind in terms
+            ]
+            nodes.append(sum(parts[1:], parts[0]) if start is None else sum(parts, start))
+        return sum(node.tanh() for node in nodes[-3:])
+
+    X = [[draw.gauss(0, 0.1) for _ in range(3)] for _ in range(3)]
+    assert_fit_equals_a_loop(model, weights, X, draw.choice([1, None]))

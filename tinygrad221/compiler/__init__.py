@@ -3,9 +3,9 @@
 circuits   numbers the steps of one graph, or of several; `sums` turns chains of + into `dot`
 waves      puts the steps in order, with those together that do the same thing
 bundles    gives them addresses in `memory`, so that each wave is a few regular loops
-programs   runs each bundle's rule on tracers, forward and backward
+programs   runs each bundle's rule on tracers, and `backward` chains the slopes
 tracers    a number that writes down what is done to it; `elementary` has its exp and log
-kernels    turns what a tracer wrote into vector loops
+kernels    turns what a tracer wrote into vector `loops`
 schedules  runs the kernels in order, and lets them be shared
 assembly   LLVM's text, and the CPU that it is compiled for
 alarms     notices where Python would have raised an error

@@ -13,6 +13,7 @@ import numpy as np
 
 from tinygrad221 import rules
 from tinygrad221.compiler.circuits import Circuit, Operand, Shapes
+from tinygrad221.compiler.lookups import TAKE
 from tinygrad221.compiler.memory import Memory, View, spacing
 from tinygrad221.compiler.waves import waves
 from tinygrad221.engine import Value
@@ -208,9 +209,7 @@ class Layout:
             reading = units if strides.get(c) or c not in varying else 1
             grids = [[steps[k].operands[c] for k in piece.steps[:reading]] for piece in pieces]
             if c not in varying:
-                operands.append(
-                    Column(self._constant(grids, may_vanish=c == 0 and rule is rules.dot), [])
-                )
+                operands.append(Column(self._constant(rule, c, grids), []))
                 continue
             firsts = [[addresses[x] for x in grid[0]] for grid in grids]
             rows = self.rows if example[0] >= 0 else 1
@@ -220,11 +219,12 @@ class Layout:
         own = Column(value, [piece.steps for piece in pieces])
         return Bundle(rule, Pieces(needed_by, terms), own, operands)
 
-    def _constant(self, grids: list[list[Operand]], may_vanish: bool) -> View | float:
+    def _constant(self, rule: Rule, c: int, grids: list[list[Operand]]) -> View | float:
         """A table of them, or the number itself if that is all that the loop needs to know."""
         leaves, operands = self.circuit.leaves, set(chain(*grids))
         first, *others = set(chain(*operands))
-        if not others and (may_vanish or max(map(len, operands)) == 1):
+        has_terms = max(map(len, operands)) > 1 and (rule, c) != (rules.dot, 0)
+        if not (others or has_terms or rule is TAKE.rule):
             return leaves[~first]  # type: ignore[return-value]
         units = len(grids[0])
         for grid in map(tuple, grids):

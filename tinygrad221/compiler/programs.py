@@ -1,15 +1,14 @@
-"""The forward and backward passes as machine code: the engine's rules, run on tracers."""
+"""A circuit as machine code: the engine's rules, run on tracers."""
 
 import math
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
-from itertools import chain
-from typing import NamedTuple
 
 from tinygrad221 import maths, rules
 from tinygrad221.compiler import assembly, elementary
 from tinygrad221.compiler.alarms import risks_in
 from tinygrad221.compiler.assembly import Assembly
+from tinygrad221.compiler.backward import BackwardPass, Edge, Return
 from tinygrad221.compiler.bundles import Bundle, Layout, Pieces
 from tinygrad221.compiler.circuits import Circuit, Shapes
 from tinygrad221.compiler.kernels import NOTHING, Job
@@ -18,40 +17,12 @@ from tinygrad221.compiler.memory import UNIT, Floats, Memory, View, spacing
 from tinygrad221.compiler.schedules import Tabled, WrittenOut
 from tinygrad221.compiler.tracers import OWN_CODE, Tracer
 from tinygrad221.engine import Value
-from tinygrad221.maths import SHUT, Gate, Number, above
+from tinygrad221.maths import SHUT, Gate, Number
 
 _FEW_LEAVES = 24  # so few stay in registers, where packing them into vectors only adds delay
 _FEW_PIECES = 32  # so few are written out. LLVM is slow on long functions
 _RISKS_AT_ONCE = 32
-_GENTLE = {function.rule for function in OWN_CODE} - {maths.sqrt.rule} | {
-    TAKE.rule,
-    maths.log_of_sum.rule,
-}
-
-
-class _Edge(NamedTuple):
-    operand: View
-    slope: Number
-    sources: list[Sequence[int]]
-
-    @property
-    def is_per_row(self) -> bool:
-        """Or else it leads to leaves, whose gradients gather over many passes."""
-        return self.sources[0][0] >= 0
-
-    @property
-    def is_gated(self) -> bool:
-        return isinstance(self.slope, Gate) or self.operand.index is not None
-
-
-class _Return(NamedTuple):
-    """One bundle of the backward pass."""
-
-    pieces: Pieces
-    value: View
-    steps: list[Sequence[int]]
-    edges: list[_Edge]
-    steep: bool  # a slope may be infinite. Guarding every slope would halve the speed
+_GENTLE = {f.rule for f in (*OWN_CODE, maths.log_of_sum) if f is not maths.sqrt} | {TAKE.rule}
 
 
 class MachineProgram:
@@ -86,7 +57,7 @@ class MachineProgram:
         self._schedule: WrittenOut | Tabled = self._at_once
         if not is_short:
             self._schedule = Tabled(self.code, self.lanes, self.memory, len(circuit.outputs))
-        self._returns: list[_Return] = []
+        self._returns: list[Return] = []
 
     def view(self, addresses: Sequence[int], rows: int = 1, base: str = "%memory") -> View:
         return self.memory.view([addresses], rows=rows, base=base)
@@ -117,9 +88,9 @@ class MachineProgram:
                 steps = bundle.value.sources
                 self._depends.update(*steps)
                 steep = holds_slopes or self._may_be_steep(bundle)
-                self._returns.append(_Return(bundle.pieces, value, steps, edges, steep))
+                self._returns.append(Return(bundle.pieces, value, steps, edges, steep))
         if self.answers:
-            outputs, pieces = self._for_each_shape(self.circuit.outputs)
+            outputs, pieces = self._outputs()
             self._schedule.add(Job({self.view(self.answers, self.rows): outputs}), pieces)
         risks = risks_in(self.circuit, checks_answers)
         alarm = self._sound_alarm(risks) if risks else None
@@ -141,14 +112,15 @@ class MachineProgram:
         self._schedule.add(job, Pieces(needed_by, None))
         return alarm
 
-    def _for_each_shape(self, steps: list[list[int]]) -> tuple[View, Pieces]:
-        lists = [[self._layout.addresses[k] for k in own] for own in steps if own]
+    def _outputs(self) -> tuple[View, Pieces]:
+        """A piece for each shape that has any."""
+        outputs = {1 << shape: own for shape, own in enumerate(self.circuit.outputs) if own}
+        lists = [[self._layout.addresses[k] for k in own] for own in outputs.values()]
         counts = list(map(len, lists))
-        shapes = [1 << shape for shape, own in enumerate(steps) if own]
-        pieces = Pieces(shapes, counts if len(set(counts)) > 1 else None)
+        pieces = Pieces(list(outputs), counts if len(set(counts)) > 1 else None)
         return self.memory.view(lists, rows=self.rows), pieces
 
-    def _compute(self, bundle: Bundle, value: View) -> list[_Edge]:
+    def _compute(self, bundle: Bundle, value: View) -> list[Edge]:
         """A rule with many terms is run for one of them, which stands for all."""
         rule, pieces, add = bundle.rule, bundle.pieces, self._schedule.add
         operands: list[Number] = [column.number for column in bundle.operands]
@@ -173,7 +145,7 @@ class MachineProgram:
                 slope = homes[slope]
             elif isinstance(slope, Gate) and slope.x is result:  # which is now in memory
                 slope = replace(slope, x=value)
-            edges.append(_Edge(operand, slope, sources))
+            edges.append(Edge(operand, slope, sources))
         if rule is rules.dot:
             weights, inputs, bias = operands
             add(Job({value: weights * inputs}, start=bias), pieces)
@@ -213,87 +185,10 @@ class MachineProgram:
 
         Every gradient lies the same distance after its number, and that distance is returned.
         """
-        size, risky = self.memory.size, self._steep_behind_gates()
-        distance = int(self.memory.reserve(size + 8)[0])
-        # As in `sweeps`: count the open paths to each node, and pass nothing on from one with none.
-        to_count = int(self.memory.reserve(size + 8)[0]) if risky else 0
-
-        def count(value: View, edge: _Edge, paths: Number) -> Number:
-            if not edge.is_per_row:  # a leaf passes nothing on
-                return None
-            return edge.slope * paths if isinstance(edge.slope, Gate) else paths
-
-        def gradient(value: View, edge: _Edge, grad: Number) -> Number:
-            if value not in risky:
-                return edge.slope * grad
-            return above(value.moved(to_count), 0) * (edge.slope * grad)
-
-        if risky:
-            self._sweep_back(seed, to_count, count)
-        self._sweep_back(seed, distance, gradient)
+        sweep = BackwardPass(self.circuit, self._schedule, self._returns, self._outputs())
+        distance = sweep.emit(self.memory, seed)
         self._schedule.run(shape)
         return distance
-
-    def _steep_behind_gates(self) -> set[View]:
-        """The steep bundles that have a step to which every path may be shut."""
-        needed_by, found = self.circuit.needed_by, set()
-        always_reached = dict.fromkeys(range(-len(self.circuit.leaves), len(needed_by)), 0)
-        for shape, (output, *_) in enumerate(self.circuit.outputs):
-            always_reached[output] |= 1 << shape
-        for back in reversed(self._returns) if any(x.steep for x in self._returns) else ():
-            if all(always_reached[k] == needed_by[k] for k in chain(*back.steps)):
-                for edge in back.edges:
-                    if edge.is_per_row and not edge.is_gated:
-                        for source, shapes in _reads(edge, back.pieces):
-                            always_reached[source] |= shapes
-            elif back.steep:
-                found.add(back.value)
-        return found
-
-    def _sweep_back(
-        self, seed: View | float, distance: int, term_of: Callable[[View, _Edge, Number], Number]
-    ) -> None:
-        """From the output to the leaves, add each edge's term `distance` after its operand."""
-        losses = [own[:1] for own in self.circuit.outputs]
-        output, shapes = self._for_each_shape(losses)
-        work = [(shapes, _Edge(output, 1, list(losses)), seed)]
-        for back in reversed(self._returns):
-            grad = back.value.moved(distance)
-            work += [(back.pieces, edge, term_of(back.value, edge, grad)) for edge in back.edges]
-        # Each sum still holds that of the last pass. It is cleared, unless an edge overwrites it.
-        reached: set[int] = set()
-        overwritten: set[int] = set()
-        jobs: list[tuple[Job, Pieces]] = []
-        of_leaves: list[tuple[Job, Pieces]] = []
-        for pieces, edge, term in work:
-            if term is not None:
-                target = edge.operand.moved(distance)
-                is_first = edge.is_per_row and self._is_first(edge, pieces, reached)
-                job = Job({target: term}, NOTHING if is_first else target)
-                (jobs if edge.is_per_row else of_leaves).append((job, pieces))
-                overwritten.update(*edge.sources if is_first else ())
-        for back in self._returns:
-            if not all(map(overwritten.issuperset, back.steps)):
-                self._schedule.add(Job({back.value.moved(distance): 0}), back.pieces)
-        for job, pieces in jobs:
-            self._schedule.add(job, pieces)
-        self._schedule.add_to_leaves(of_leaves)
-
-    def _is_first(self, edge: _Edge, pieces: Pieces, reached: set[int]) -> bool:
-        """Whether it writes each of its sources once, before any other edge, in every shape."""
-        before, needed_by = len(reached), self.circuit.needed_by
-        reached.update(*edge.sources)
-        return (
-            len(reached) - before == sum(map(len, edge.sources))
-            and edge.operand.index is None
-            and all(needed_by[source] == shapes for source, shapes in _reads(edge, pieces))
-        )
-
-
-def _reads(edge: _Edge, pieces: Pieces) -> Iterator[tuple[int, int]]:
-    """Each source, with the shapes in which it is read."""
-    pairs = zip(edge.sources, pieces.needed_by, strict=True)
-    return ((source, shapes) for sources, shapes in pairs for source in sources)
 
 
 def _is_a_slope(rule: rules.Rule) -> bool:

@@ -26,8 +26,12 @@ class Call(NamedTuple):
 
 def calls(outputs: Sequence[Value], given: set[Value]) -> list[Call]:
     """The work that leads from leaves and `given` nodes to `outputs`, in order."""
-    found, wanted_too = _walk(outputs, given, set())
-    return _walk(outputs, given, wanted_too)[0] if wanted_too else found
+    ends: set[Value] = set()
+    while True:
+        found, wanted_too = _walk(outputs, given, ends)
+        if not wanted_too:
+            return found
+        ends |= wanted_too
 
 
 def _walk(
