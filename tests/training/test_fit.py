@@ -478,6 +478,7 @@ def test_the_progress_bar_leaves_a_seeded_run_alone():
         ({"X": [[1, 2], [3, [4]]]}, "X must hold plain numbers"),
         ({"X": [[1, 2], [3, math.nan]]}, r"X\[1, 1\] is nan"),
         ({"X": [[1, 2, 3]] * 2}, "Expected 2 inputs, got 3"),
+        ({"X": iter([[1, 2], [3]])}, "X must hold plain numbers"),
         ({"X": [], "y": []}, "X has no rows"),
         ({"y": [0]}, "X has 2 rows but y has 1"),
         ({"y": [0, 3]}, r"y\[1\] is 3.0, which is not a class from 0 to 2"),

@@ -94,8 +94,9 @@ def test_a_bad_index_names_its_row_and_changes_no_weight(bad, batch):
 
 
 def test_indexing_by_a_traced_number_names_take():
-    for table in [1.0, 2.0], (1.0, 2.0), {0: 1.0, 1: 2.0}:
-        with pytest.raises(TypeError, match=r"take\(items"):
+    for table in [1.0, 2.0], (1.0, 2.0), {0: 1.0, 1: 2.0}, np.array([1.0, 2.0]):
+        assert predict(functools.partial(take, table), [1, 0]).tolist() == [2, 1]
+        with pytest.raises((TypeError, IndexError), match=r"take\(\w+, "):
             predict(lambda k, table=table: table[k], [0, 1])
 
 

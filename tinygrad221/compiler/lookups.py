@@ -20,7 +20,7 @@ def take(items: Sequence[Any], index: Number) -> Any:
     place = position(index, len(items))
     if not compiling.get() and all(isinstance(x, Value) for x in flatten(items[place.data])):
         return items[place.data]
-    rows = list(map(flatten, items))
+    rows = [flatten(items[k]) for k in range(len(items))]
     if len(set(map(len, rows))) > 1:
         raise ValueError("take needs rows of one length, when its index is a Value.")
     return rebuild(items[0], [record(TAKE, place, *column) for column in zip(*rows, strict=True)])

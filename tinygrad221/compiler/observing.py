@@ -107,6 +107,10 @@ class Observer:
         try:
             with without_identity(inputs):
                 yield
+        except IndexError as error:
+            if "valid indices" in str(error):  # NumPy's words, in place of those of `__index__`
+                error.add_note("For array[v] with a Value v, write take(array, v).")
+            raise
         finally:
             compiling.reset(token)
         if _generator_states() != draws:

@@ -1,7 +1,7 @@
 """The user's tables, and the graph that one row of them makes."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any, NamedTuple
 
@@ -55,7 +55,8 @@ def _rows_of(data: Any, name: str) -> Floats | list[Floats]:
     except (TypeError, ValueError) as error:
         rows = None
         with suppress(TypeError, ValueError):
-            rows = [np.asarray(row, dtype=np.float64) for row in data]
+            if isinstance(data, Collection):  # an iterator could be read only once
+                rows = [np.asarray(row, dtype=np.float64) for row in data]
         if rows is None or len({row.shape for row in rows}) < 2:
             raise InputError(
                 f"{name} must hold plain numbers. Its rows may differ in length, but the lists "
