@@ -1,5 +1,6 @@
 """The commands for marking and setting exercises."""
 
+import atexit
 import gc
 import random
 import re
@@ -16,8 +17,6 @@ from tinygrad221.errors import InputError
 from tinygrad221.marking.reports import Marking
 from tinygrad221.text.phrases import counted
 
-# Objects between collections. A class's sheets stay alive, and searching them takes half the time.
-_GARBAGE = 200_000
 _COMMA = re.compile(r",(?![^\[(]*[\])])")  # between names, and not within W[1,2]
 
 
@@ -59,7 +58,7 @@ def check(
     columns = {heading: name for heading, _, name in (item.rpartition("=") for item in column)}
     if changes and Path(problem, "hand-out").exists():
         raise InputError("--set changes one problem, and cannot change a folder's.")
-    gc.set_threshold(_GARBAGE)
+    _collect_seldom()
     subject = load(problem, changes) if changes else problem
     marks = tinygrad221.check(subject, answers, decimals=decimals, columns=columns, ignore=ignore)
     if isinstance(marks, Marking):
@@ -120,7 +119,7 @@ def exercise(
     network = {key: value for key, value in network.items() if value is not None}
     if like and network:
         raise InputError(f"--like takes the {', '.join(network)} from its problem: give one only.")
-    gc.set_threshold(_GARBAGE)
+    _collect_seldom()
     people = read_roster(roster) if roster else []
     count = max(len(people), 1) if count is None else count
     if count < len(people):
@@ -148,3 +147,9 @@ def exercise(
         print(f"On {counted(sheets, 'sheet')}, the mistake {mistake} may change no answer.")
     if setter.hiding:
         print("To show it, ask for more --digits or for other quantities.")
+
+
+def _collect_seldom() -> None:
+    """A class's sheets all stay alive, and searching them for garbage would take half the time."""
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
