@@ -77,7 +77,8 @@ _ON_MATRICES = [
     "({} @ {})", "({} + {})", "({} * {})", "({} - v)", "(k * {})", "tanh({})", "relu({})", "({}).T",
     "softmax({})", "({} - mean(A, axis=0))", "(B / (2 + sum(({})^2, axis=1)))", "(({} @ v) @ v.T)",
     "(v @ (v @ {}).T)", "((v @ v) * {})", "(sum({}) + B)", "(maxpool({}, 2) * A)", "conv(C, {})",
-    "[({})[2], v]", "(flatten({})[3] * B)", "(softmax({} @ v) + A)", "(A * conv(C, {}, 2))",
+    "[({})[2], v]", "softmax({}, axis=0)", "(A - max({}, axis=1))", "(conv(concat(v, k), v) + {})",
+    "(flatten({})[3] * B)", "(softmax({} @ v) + A)", "(A * conv(C, {}, 2))",
 ]  # fmt: skip
 _matrices = st.recursive(
     st.sampled_from("AB"),

@@ -65,10 +65,34 @@ def test_code_that_needs_plain_floats():
 
 
 def test_a_kink_is_not_judged():
-    assert [row.verdict for row in gradcheck(abs, 0, yours=1).rows] == ["kink"]
+    report = gradcheck(abs, 0, yours=1)
+    assert (report.ok, report.rows[0].verdict) == (False, "kink")
+    assert gradcheck(lambda a, b: abs(a) + b, 0, 1, yours=(1, 1)).ok
 
 
 @pytest.mark.parametrize(("args", "yours"), [((W,), G[0]), ((W, 1), G), (({"W": W},), {"V": G})])
 def test_another_shape_is_an_error(args, yours):
     with pytest.raises(ValueError, match="our gradient"):
         gradcheck(lambda *_: 0, *args, yours=yours)
+
+
+def test_where_differences_leave_the_domain_autodiff_judges():
+    at = np.array([1e-6, 2e-6])
+    assert gradcheck(lambda x: np.sum(np.log(x)), at, yours=1 / at).ok
+    assert not gradcheck(lambda x: np.sum(np.log(x)), at, yours=np.array([5, -5])).ok
+
+
+def test_none_skips_an_argument():
+    assert gradcheck(lambda W, k: loss(W[k]), W, [1, 0], yours=(G, None)).ok
+
+
+@pytest.mark.parametrize(
+    ("f", "message"),
+    [
+        (lambda W: loss(W) * np.random.random(), "Seed what is random"),
+        (lambda W: (loss(W), G), "one number, not a tuple"),
+    ],
+)
+def test_a_function_that_cannot_be_checked(f, message):
+    with pytest.raises(ValueError, match=message):
+        gradcheck(f, W, yours=G)

@@ -70,7 +70,12 @@ def test_grad_with_no_values(command, formula, line):
 
 
 @pytest.mark.parametrize(
-    ("formula", "message"), [("sinn(x)", "Did you mean sin"), ("sum(x)", "need their values")]
+    ("formula", "message"),
+    [
+        ("sinn(x)", "Did you mean sin"),
+        ("sum(x)", "need their values"),
+        ("x[1]*x[2]", "need their values"),
+    ],
 )
 def test_a_formula_that_has_no_such_derivative(command, formula, message):
     status, _, err = command("grad", formula)

@@ -85,8 +85,8 @@ def test_the_engine_and_the_textbook_have_the_same_functions():
 def test_each_spelling_parses_and_the_text_reads_back(name):
     node = applied(name)
     for spelling in FUNCTIONS[name].spellings:
-        assert parse(f"{spelling}({', '.join(node.names())})", "abc") == node
-    assert parse(Printer(PLAIN, str)(node), "abc") == node
+        assert parse(f"{spelling}({', '.join(node.names())})", dict.fromkeys("abc", ())) == node
+    assert parse(Printer(PLAIN, str)(node), dict.fromkeys("abc", ())) == node
     with pytest.raises(InputError, match=f"{name} takes .*{len(node.parts)} argument"):
         parse(f"{name}(1, 2, 3, 4)")
 

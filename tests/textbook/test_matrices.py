@@ -59,3 +59,11 @@ def test_a_large_matrix_is_printed_without_its_middle():
     layers = [{"activation": "linear", "weights": [range(30)] * 20}]
     text = str(solve(Problem(inputs=[1] * 30, layers=layers), notation="matrix"))
     assert text.count("[0  1  2  3  …  29]") == 9
+
+
+def test_a_vector_that_is_added_to_each_row_is_written_as_a_row():
+    at = {"X": [[1, 2], [3, 4]], "b": [5, 6]}
+    for formula, row in [("X - b", "- [5  6]"), ("b @ X + b", "+ [5  6]")]:
+        assert row in str(
+            solve(Problem(formula=[f"Y = {formula}", "Z = 2Y"], at=at), notation="matrix")
+        )

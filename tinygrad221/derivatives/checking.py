@@ -2,18 +2,20 @@
 
 import math
 import sys
-from collections.abc import Callable
+import warnings
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from tinygrad221.derivatives.differences import Estimate, Verdict, central_difference, tally
 from tinygrad221.derivatives.sweeps import gradients
 from tinygrad221.derivatives.transforms import Function, grad
-from tinygrad221.derivatives.trees import Tree, flatten, names_of, rebuild
+from tinygrad221.derivatives.trees import Tree, describe, flatten, names_of, rebuild
 from tinygrad221.derivatives.yours import YourGradient, judge
 from tinygrad221.documents import Printable
 from tinygrad221.documents.blocks import Block, Numeral, Paragraph, Table
 from tinygrad221.engine import Value
+from tinygrad221.maths import as_number
 from tinygrad221.recording import graph
 
 _ROUNDING = 4 * sys.float_info.epsilon
@@ -53,46 +55,86 @@ def gradcheck(f: Function, *args: Tree, yours: Any = None) -> GradientCheck | Yo
     """Autodiff beside finite differences, for each number in each argument of a scalar `f`.
 
     With `yours`, it judges that gradient instead. It is shaped as the one argument, or is a tuple
-    with one for each, or a function of the arguments that returns that.
+    with one for each (None to skip it), or a function of the arguments that returns that.
     """
-    point = [float(x.data if isinstance(x, Value) else x) for x in flatten(args)]
     if yours is None:
-        pairs = zip(names_of("args", args), *_both_ways(f, args, point), strict=True)
+        gradient, noise = _by_autodiff(f, args, point := _point(args))
+        estimates = _differences(f, args, point, Value, noise)
+        pairs = zip(names_of("args", args), gradient, estimates, strict=True)
         return GradientCheck([TwoWays(name, g, e.slope, e.verdict(g)) for name, g, e in pairs])
-    truths = _truths(f, args, point)
-    given = yours(*rebuild(args, point)) if callable(yours) else yours
-    return judge(args, (given,) if len(args) == 1 else given, truths)
+    given = yours(*args) if callable(yours) else yours
+    given = [given] if len(args) == 1 else given
+    if not isinstance(given, list | tuple) or len(given) != len(args):
+        raise ValueError(f"Your gradient must be a tuple of {len(args)}, one for each argument.")
+    chosen = [k for k, gradient in enumerate(given) if gradient is not None]
+
+    def of_chosen(*moved: Tree) -> Any:
+        changed = dict(zip(chosen, moved, strict=True))
+        return f(*(changed.get(k, arg) for k, arg in enumerate(args)))
+
+    truths = _truths(of_chosen, tuple(args[k] for k in chosen))
+    return judge({f"args[{k}]": (args[k], given[k]) for k in chosen}, truths)
 
 
-def _truths(f: Function, args: Tree, point: list[float]) -> list[Estimate]:
-    """Autodiff's, where differences bear it out. Code that needs plain floats has only those."""
+def _point(args: Tree) -> list[float]:
+    numbers = [getattr(x, "_number", x) for x in flatten(args)]
+    for x in numbers:
+        if as_number(x) is None:
+            raise TypeError(
+                f"gradcheck takes numbers, lists, dicts and NumPy arrays, not {describe(x)}."
+            )
+    return list(map(float, numbers))
+
+
+def _truths(f: Function, args: Tree) -> list[Estimate]:
+    """Autodiff's, unless differences contradict it. Code that needs floats has only those."""
+    point = _point(args)
     try:
-        gradient, estimates = _both_ways(f, args, point)
+        number: Callable[[float], Any] = float
+        first = _result(f, args, point, number)
+    except AttributeError:  # it calls a Value's methods
+        first = _result(f, args, point, number := Value)
+    if _result(f, args, point, number) != first:
+        raise ValueError(
+            f"The function gave {first}, and then another number. Seed what is random."
+        )
+    try:
+        gradient, noise = _by_autodiff(f, args, point)
     except (TypeError, AttributeError):
-        (value,) = flatten(f(*rebuild(args, point)))
-        return _differences(f, args, point, float, _ROUNDING * _CANCELLING * (1 + abs(value)))
+        return _differences(f, args, point, number, _ROUNDING * _CANCELLING * (1 + abs(first)))
     return [
-        e._replace(slope=g) if math.isfinite(g) and e.verdict(g) != "DISAGREE" else e
-        for g, e in zip(gradient, estimates, strict=True)
+        Estimate(g, _CANCELLING * noise, e.kink)
+        if math.isfinite(g) and e.verdict(g) != "DISAGREE"
+        else e
+        for g, e in zip(gradient, _differences(f, args, point, number, noise), strict=True)
     ]
 
 
-def _both_ways(f: Function, args: Tree, point: list[float]) -> tuple[list[float], list[Estimate]]:
+def _result(
+    f: Function, args: Tree, point: Iterable[float], number: Callable[[float], Any]
+) -> float:
+    result = f(*rebuild(args, map(number, point)))
+    if len(numbers := flatten(result)) != 1:
+        raise ValueError(f"The function must return one number, not {describe(result)}.")
+    return float(getattr(numbers[0], "_number", numbers[0]))
+
+
+def _by_autodiff(f: Function, args: Tree, point: list[float]) -> tuple[list[float], float]:
+    """The gradient, and the rounding error of `f`."""
     gradient = grad(f, range(len(args)))(*rebuild(args, point))
     noise = _ROUNDING * _size_of_terms(f, rebuild(args, map(Value, point)))
-    return [*map(float, flatten(gradient))], _differences(f, args, point, Value, noise)
+    return [*map(float, flatten(gradient))], noise
 
 
 def _differences(
     f: Function, args: Tree, point: list[float], number: Callable[[float], Any], noise: float
 ) -> list[Estimate]:
     def at(index: int, t: float) -> float:
-        moved = [number(x + t * (k == index)) for k, x in enumerate(point)]
         try:
-            (result,) = flatten(f(*rebuild(args, moved)))
+            with warnings.catch_warnings(action="ignore"):  # NumPy's, outside the domain
+                return _result(f, args, (x + t * (k == index) for k, x in enumerate(point)), number)
         except (ArithmeticError, ValueError):  # the step left the domain
             return math.nan
-        return float(result.data if isinstance(result, Value) else result)
 
     def estimate(index: int) -> Estimate:
         step = 2**-17 * max(1.0, abs(point[index]))

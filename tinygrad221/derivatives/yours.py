@@ -2,10 +2,11 @@
 
 import math
 import statistics
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+from tinygrad221.derivatives import floats
 from tinygrad221.derivatives.differences import Estimate, Verdict, tally
 from tinygrad221.derivatives.trees import Tree, describe, flatten, is_array, names_of
 from tinygrad221.documents import Printable
@@ -13,7 +14,7 @@ from tinygrad221.documents.blocks import Block, Numeral, Paragraph, Table
 from tinygrad221.text.phrases import first_few
 
 _ROWS_SHOWN, _NAMED = 20, 5
-_ROUNDINGS = {"float32": 1e-5, "float16": 1e-2}  # relative to an array's largest entry
+_ROUNDINGS = 80  # of an array's largest entry, that your code may lose
 
 
 class Entry(NamedTuple):
@@ -56,19 +57,21 @@ class YourGradient(Printable):
         yield from (Paragraph(fault.sentence) for fault in self.faults)
 
 
-def judge(args: Tree, yours: Tree, truths: Sequence[Estimate]) -> YourGradient:
-    """`truths` has one for each number in `args`."""
+def judge(args: Mapping[str, tuple[Tree, Tree]], truths: Sequence[Estimate]) -> YourGradient:
+    """Each argument with your gradient for it, by its name. `truths` has one for each number."""
     rows, faults, remaining = list[Entry](), list[Fault](), iter(truths)
-    for name, like, given in _parts("args", args, yours):
+    for name, like, held in (part for key, pair in args.items() for part in _parts(key, *pair)):
+        kind = floats.named_in(getattr(held, "dtype", "")) or floats.FLOAT64
+        given = held.tolist() if hasattr(held, "tolist") else held
         true = [next(remaining) for _ in flatten(like)]
-        is_turned = _shape(given) == _shape(like)[::-1] != _shape(like)
+        is_turned = len(_shape(like)) == 2 and _shape(given) == _shape(like)[::-1] != _shape(like)
         numbers = _transposed(given) if is_turned else flatten(given)
         if len(numbers) != len(true) or not (is_turned or _squeezed(given) == _squeezed(like)):
             raise ValueError(
                 f"Your gradient for {name} has the shape {_shape(given)}, not {_shape(like)}."
             )
         largest = max((abs(x.slope) for x in true if math.isfinite(x.slope)), default=0)
-        slack = largest * _ROUNDINGS.get(str(getattr(given, "dtype", "")), 0)
+        slack = largest * kind.epsilon * _ROUNDINGS
         true = [x._replace(doubt=x.doubt + slack) for x in true]
         triples = zip(names_of(name, like), map(_number, numbers), true, strict=True)
         rows += (entries := [Entry(x, g, e.slope, e.verdict(g)) for x, g, e in triples])
@@ -80,6 +83,8 @@ def judge(args: Tree, yours: Tree, truths: Sequence[Estimate]) -> YourGradient:
         if any(entry.verdict == "DISAGREE" for entry in entries):
             is_square = len(_shape(given)) == 2 and len(set(_shape(given))) == 1
             faults.append(_fault(name, entries, true, _transposed(given) if is_square else []))
+    if not faults and all(row.verdict != "agree" for row in rows):
+        faults.append(Fault("", "other", "No entry could be judged here. Try another point."))
     return YourGradient(rows, faults)
 
 
@@ -117,7 +122,7 @@ def _parts(name: str, like: Tree, given: Tree) -> Iterator[tuple[str, Tree, Tree
     if isinstance(like, dict):
         keys: Any = like.keys()
         fits = isinstance(given, dict) and given.keys() == keys
-    elif isinstance(like, list | tuple) and (name == "args" or not _is_plain(like)):
+    elif isinstance(like, list | tuple) and not _is_plain(like):
         keys = range(len(like))
         fits = isinstance(given, list | tuple) and len(given) == len(like)
     else:
@@ -147,7 +152,7 @@ def _squeezed(tree: Tree) -> list[int]:
 
 
 def _transposed(tree: Tree) -> list[Any]:
-    return flatten(tree.T if is_array(tree) else [*zip(*tree, strict=True)])
+    return flatten([*zip(*tree, strict=True)])
 
 
 def _number(x: Any) -> float:

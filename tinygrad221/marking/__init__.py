@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from tinygrad221.errors import InputError
 from tinygrad221.marking.judge import Judge
-from tinygrad221.marking.reading import MAX_CHARACTERS, read_answers, text_of
+from tinygrad221.marking.reading import MAX_CHARACTERS, read_answers, take_answers
 from tinygrad221.marking.reports import Marking
 from tinygrad221.text import tables
 from tinygrad221.text.files import PathLike, read_text
@@ -45,19 +45,19 @@ def check(
     problem = as_problem(problem)
     judge = Judge(problem.with_keys(decimals=decimals))
     if isinstance(answers, str) and _is_text(answers):
-        text = answers
+        read = read_answers(answers, judge)
     elif isinstance(answers, str | os.PathLike):
         if _is_table(answers):
             from tinygrad221.marking.classes import ClassMarks
             from tinygrad221.marking.rosters import read_class
 
             return ClassMarks(read_class(answers), judge, stated)
-        text = read_text(answers, MAX_CHARACTERS)
+        read = read_answers(read_text(answers, MAX_CHARACTERS), judge)
     else:
-        text = text_of([answers] if isinstance(answers, Mapping) else answers)
+        read = take_answers([answers] if isinstance(answers, Mapping) else answers, judge)
     if columns or ignore:
         raise InputError("Only a class, in a .csv or .xlsx file, has columns to name or ignore.")
-    return Marking(judge, read_answers(text, judge), judge.asked)
+    return Marking(judge, read, judge.asked)
 
 
 def _is_folder(path: Path) -> bool:

@@ -63,6 +63,11 @@ class Answer:
     def __neg__(self) -> Self:
         return replace(self, value=self.value.copy_negate())
 
+    @property
+    def is_computed(self) -> bool:
+        """In an array, by a program. A single long number may go on from rounded ones."""
+        return bool(self.drift and self.source)
+
     def times(self, count: int) -> Self:
         decimals = self.decimals - len(str(count - 1))
         return replace(self, value=self.value * count, decimals=decimals, drift=self.drift * count)

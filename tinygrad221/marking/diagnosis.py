@@ -45,7 +45,7 @@ def diagnose(calculation: Calculation, sheet: Sheet, typed: Answers) -> Diagnosi
     wrong = {place: _best_fits(place, findings) for place in honest.wrong}
     for place in _after_miscopy(honest, [place for place in wrong if not wrong[place]]):
         del wrong[place]
-    coarse = {place for place in wrong if _is_coarse(honest, place, typed[place])}
+    coarse = {x for x in wrong if not typed[x].is_computed and _is_coarse(honest, x, typed[x])}
     telling = (x for x in findings if 1 < len(x.places) <= len(honest.misses) - x.misses)
     if any(coarse <= finding.places for finding in telling):  # such as biases left as they were
         coarse = set()

@@ -2,11 +2,11 @@
 
 import functools
 import math
-import sys
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 from typing import Literal, TypeAlias
 
+from tinygrad221.derivatives.floats import FLOAT32, FLOAT64, FloatType, was_float32
 from tinygrad221.errors import InputError
 from tinygrad221.marking.answers import Answer, Source
 from tinygrad221.marking.calculation import Calculation
@@ -111,17 +111,19 @@ class Judge:
     def answer(self, place: Place, text: str) -> Answer:
         exact = self.calculation.values(place.step)[place.name]
         answer = Answer.read(text, exact, *self.calculation.old(place))
-        return self.as_computed(place, answer) if answer.figures > FLOAT_FIGURES else answer
+        if answer.figures <= FLOAT_FIGURES:
+            return answer
+        return self.as_computed(
+            place, answer, FLOAT32 if was_float32(float(answer.value)) else FLOAT64
+        )
 
-    def as_computed(
-        self, place: Place, answer: Answer, epsilon: float = sys.float_info.epsilon
-    ) -> Answer:
-        """Held to the rounding error of a program whose floats have this `epsilon`."""
+    def as_computed(self, place: Place, answer: Answer, kind: FloatType) -> Answer:
+        """Held to the rounding error of a program that has this `kind` of float."""
         if answer.is_right:
             return answer
         size = float(self.calculation.sizes(place.step).get(place.name, 0))
         size = (size if math.isfinite(size) else 0) + _ROUNDINGS * abs(float(answer.value))
-        return replace(answer, drift=epsilon * place.step * size)
+        return replace(answer, drift=kind.epsilon * place.step * size)
 
     def judge(self, answers: Answers) -> Judgement:
         answers = {place: answers[place] for place in sorted(answers, key=self.calculation.order)}

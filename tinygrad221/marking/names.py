@@ -3,7 +3,7 @@
 import functools
 import re
 import unicodedata
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple, TypeVar
 
 from tinygrad221.errors import InputError, did_you_mean
@@ -26,7 +26,13 @@ _SPELLINGS = [
     (r"[\s_\\{}$^().*`-]", ""),
     (r"^new(.+)|(.+)['+]$", r"\1\2new"),
 ]
-_OTHER_STEMS = [(r"^y_hat", "a_o"), (r"^v_", "w_"), (r"^L$", "loss"), (r"^L$", "E")]
+_OTHER_STEMS = [
+    (r"^y_hat", "a_o"),
+    (r"^v_", "w_"),
+    (r"^L$", "loss"),
+    (r"^L$", "E"),
+    (r"^L$", "cost"),
+]
 _STEP = re.compile(r"[(\[]?\b(?:step|iteration)[\s_]*(\d{1,9})[)\]:]?", re.IGNORECASE)
 _WORD = re.compile(r"[\w∂∆\\][\w∂∆\\/^{}'′\u0302]*(?:[.-]\w+)*(?:\[\d+(?:, ?\d+)?\])?")
 _INDEXED = re.compile(r"(.+?)\[\s*(\d{1,9})\s*(?:(?:,|\]\[)\s*(\d{1,9})\s*)?\]\s*")
@@ -84,29 +90,43 @@ class Names:
     @functools.cached_property
     def _arrays(self) -> dict[str, Signed | None]:
         """By each spelling, exact or folded."""
-        spellings = [
-            (spelling, Signed(elements, sign))
-            for name, elements in matrices_of(self._plan).arrays.items()
-            for spelling, sign in _array_names(self._plan, Name.read(name))
+        arrays = matrices_of(self._plan).arrays
+        arrays |= {
+            x.name: Array((), [x.name])
+            for x in self._plan.lines
+            if x.name.stem.startswith("delta_")
+        }
+        kinds = [
+            [
+                (spelling, Signed(elements, sign))
+                for name, elements in arrays.items()
+                for spelling, sign in _array_names(self._plan, Name.read(name), names)
+            ]
+            for names in self._problem.namings
         ]
-        return _by_folding(spellings) | dict(spellings)
+        return _by_folding(*kinds) | {spelling: x for kind in kinds for spelling, x in kind}
 
     def find(self, typed: str) -> str | None:
         """A single number, such as `delta_o` or `dW1[1,2]`."""
         if name := self._exact.get(typed.strip()) or self._folded.get(_folded(typed)):
             return name
-        if (indexed := _INDEXED.fullmatch(typed)) and (found := self._array(indexed[1])):
-            elements, place = found.elements, [int(k) for k in indexed.groups()[1:] if k]
-            by_place = (
-                elements
-                if len(place) == 2 or elements.squeezed[1:]
-                else Array.vector(elements.items)
-            )
-            return dict(by_place.numbered()).get(tuple(place))
-        return None
+        found = self._array(typed) if re.search(r"[/\[]", typed) else None
+        return (
+            found.elements.items[0]
+            if found and found.sign > 0 and not found.elements.shape
+            else None
+        )
 
     def _array(self, typed: str) -> Signed | None:
-        return self._arrays.get(typed.strip()) or self._arrays.get(_folded(typed))
+        """A whole array, or one element of it."""
+        if found := self._arrays.get(typed.strip()) or self._arrays.get(_folded(typed)):
+            return found
+        if not ((indexed := _INDEXED.fullmatch(typed)) and (found := self._array(indexed[1]))):
+            return None
+        elements, place = found.elements, tuple(int(k) for k in indexed.groups()[1:] if k)
+        is_vector = len(place) == 1 and not elements.squeezed[1:]
+        name = dict((Array.vector(elements.items) if is_vector else elements).numbered()).get(place)
+        return Signed(Array((), [name]), found.sign) if name else None
 
     def is_array(self, typed: str) -> bool:
         return bool(self._array(typed))
@@ -144,6 +164,8 @@ def _other_names(problem: Problem, name: str) -> Iterator[str]:
     ours = Name.read(name)
     if ours.prefix == "change":
         yield problem.shown(name).but(prefix="delta")
+    if ours.prefix in ("s", "s_hat"):  # as Kingma and Ba have it
+        yield problem.shown(name).but(prefix=ours.prefix.replace("s", "v"))
     if (shown := problem.shown(name)).element:  # W_12
         yield shown.but(
             stem=shown.base.but(element=()) + "".join(map(str, shown.element)), element=(), layer=0
@@ -152,16 +174,18 @@ def _other_names(problem: Problem, name: str) -> Iterator[str]:
         yield ours.but(stem=re.sub(pattern, other, ours.stem), of=re.sub(pattern, other, ours.of))
 
 
-def _array_names(plan: Plan, name: Name) -> Iterator[tuple[str, int]]:
+def _array_names(plan: Plan, name: Name, theirs: Mapping[str, str]) -> Iterator[tuple[str, int]]:
     """With the sign of each. Programs call dL/dW1 `dW1`, and the deltas `dZ1`."""
-    sign, network = 1, plan.problem.network
-    names = {name, plan.problem.shown(name), renamed(name, plan.problem.aliases)}
+    sign, network, shown = 1, plan.problem.network, renamed(name, theirs)
+    yield shown, 1
     if network and name.stem == "a" and name.layer == len(network.layers):
-        names.add(name.but(stem="y_hat", layer=0))
-    yield from ((x, 1) for x in names)
-    yield from ((x.but(prefix="delta"), 1) for x in names if x.prefix == "change")
-    if network and name.stem == "delta":
-        names, sign = {name.but(stem="z", of="L")}, network.delta_sign
-    for x in (x for x in names if x.of):
-        yield from ((form.format(x.base), sign) for form in ("d{}", "∇{}", "grad_{}", "{}.grad"))
-        yield from ((x.but(of=loss), sign) for loss in ("L", "E", "J", "C") if network)
+        yield name.but(stem="y_hat", layer=0), 1
+    if other := {"change": "delta", "s": "v", "s_hat": "v_hat"}.get(name.prefix):
+        yield shown.but(prefix=other), 1
+    if network and name.stem.startswith("delta"):
+        z = name.but(stem=name.stem.replace("delta", "z"), of="L")
+        shown, sign = renamed(z, theirs), network.delta_sign
+    if shown.of:
+        forms = "d{}", "∇{}", "nabla_{}", "grad_{}", "{}.grad"
+        yield from ((form.format(shown.but(of="")), sign) for form in forms)
+        yield from ((shown.but(of=x), sign) for x in [shown.of, *"LEJC" * bool(network)])

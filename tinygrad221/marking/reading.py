@@ -6,7 +6,7 @@ from typing import Any
 
 from tinygrad221.errors import InputError
 from tinygrad221.marking.answers import Answer
-from tinygrad221.marking.arrays import OPENS_ARRAY, as_text, read_array
+from tinygrad221.marking.arrays import OPENS_ARRAY, read_array, take_array
 from tinygrad221.marking.judge import Judge
 from tinygrad221.marking.names import NEAR, Names
 from tinygrad221.marking.places import Place
@@ -28,6 +28,13 @@ _NEXT_ANSWER = re.compile(
     """,
     re.VERBOSE,
 )
+_NEXT_ARRAY = re.compile(
+    r"""(?: (?<=[\d\])T]) \s*[,;]\s* | (?<=\]) \s+ ) (?: and \s+ )?     # the end of an answer
+        (?! dtype | grad_fn | requires_grad | device | shape )
+        (?= (?:[^\W\d]|[∂∆∇\\]) (?: [^\s=,;] | ,\d+\] )* \s* = )          # a name and =
+    """,
+    re.VERBOSE,
+)
 _LIST = re.compile(r";|\d\)?,\s(?![^(]*\))")  # outside the brackets of max(a, b)
 _GOES_ON = re.compile(r"[=≈][^=]*\d")
 _HAS_NUMBER = re.compile(r"\W*\d")
@@ -41,32 +48,74 @@ _REFERENCE = re.compile(  # the 6.5 of "section 6.5", or of the heading "6.5 Bac
 )
 
 
-def read_answers(text: str, judge: Judge) -> dict[Place, Answer]:
-    """Every mistake in the text is reported at once."""
-    answers: dict[Place, Answer] = {}
-    mistakes, step = [], 1
-    for number, line in _joined_lines(text, judge.names):
+class _Reader:
+    """Collects answers, and every mistake in them, to report at once."""
+
+    def __init__(self, judge: Judge) -> None:
+        self.judge, self.step = judge, 1
+        self.answers: dict[Place, Answer] = {}
+        self.mistakes: list[str] = []
+
+    def add(self, where: str, answers: Iterable[tuple[Place, Answer]]) -> None:
         try:
-            if array := _array_in(line, judge.names):
-                _add(answers, read_array(judge, step, *array))
-                continue
-            if len(line) > MAX_LINE:
-                raise InputError(f"is longer than the limit of {MAX_LINE:,} characters.")
-            if opened := _STEP.fullmatch(line) or _STEP.fullmatch(line.partition("#")[0]):
-                judge.calculation.require_step(int(opened[1]))
-                step = int(opened[1])
-                continue
-            hinted = _hinted_step(line)
-            if hinted and hinted != step and hinted <= judge.problem.steps:
-                raise InputError(f"to open a step, write 'step {hinted}' alone. Or reword this.")
-            for name, value in _pairs(line, judge.names):
-                _add(answers, [(place := Place(step, name), judge.answer(place, value))])
+            for place, answer in answers:
+                if (first := self.answers.setdefault(place, answer)).value != answer.value:
+                    raise InputError(f"{place.name} was already given, as {first.value}.")
         except InputError as error:
-            mistakes.append(f"Line {number}: {error}")
-            if len(mistakes) == _SHOWN_MISTAKES:
-                break
-    if mistakes:
-        raise InputError(*mistakes)
+            self.mistakes.append(f"{where}: {error}")
+            if len(self.mistakes) == _SHOWN_MISTAKES:
+                raise InputError(*self.mistakes) from None
+
+    def open_step(self, number: int) -> None:
+        self.judge.calculation.require_step(number)
+        self.step = number
+
+    def in_line(self, line: str) -> Iterator[tuple[Place, Answer]]:
+        names = self.judge.names
+        bare = line.partition("#")[0]
+        has_array = any(map(OPENS_ARRAY.match, _STAGE.split(bare)[1:]))
+        for part in _NEXT_ARRAY.split(bare) if has_array else [line]:
+            if array := _array_in(part, names):
+                yield from read_array(self.judge, self.step, *array)
+            else:
+                yield from self._single_numbers(part)
+
+    def _single_numbers(self, line: str) -> Iterator[tuple[Place, Answer]]:
+        if len(line) > MAX_LINE:
+            raise InputError(f"is longer than the limit of {MAX_LINE:,} characters.")
+        if opened := _STEP.fullmatch(line) or _STEP.fullmatch(line.partition("#")[0]):
+            return self.open_step(int(opened[1]))
+        hinted = _hinted_step(line)
+        if hinted and hinted != self.step and hinted <= self.judge.problem.steps:
+            raise InputError(f"to open a step, write 'step {hinted}' alone. Or reword this.")
+        for name, value in _pairs(line, self.judge.names):
+            yield (place := Place(self.step, name)), self.judge.answer(place, value)
+
+
+def read_answers(text: str, judge: Judge) -> dict[Place, Answer]:
+    reader = _Reader(judge)
+    for number, line in _joined_lines(text, judge.names):
+        reader.add(f"Line {number}", reader.in_line(line))
+    return _finished(reader)
+
+
+def take_answers(steps: Iterable[Mapping[str, Any]], judge: Judge) -> dict[Place, Answer]:
+    """From Python: one dict for each step."""
+    reader = _Reader(judge)
+    for number, step in enumerate(steps, 1):
+        reader.open_step(number)
+        for name, given in step.items():
+            if isinstance(given, list | tuple) or hasattr(given, "tolist"):
+                reader.add(name, take_array(judge, number, name, given))
+            else:
+                reader.add(name, reader.in_line(f"{name} = {getattr(given, '_number', given)}"))
+    return _finished(reader)
+
+
+def _finished(reader: _Reader) -> dict[Place, Answer]:
+    answers, judge = reader.answers, reader.judge
+    if reader.mistakes:
+        raise InputError(*reader.mistakes)
     if not any(place.name in judge.calculation.lines for place in answers):
         updated = [x.new for x in judge.calculation.plan.updated if Place(1, x) in answers]
         example = judge.problem.shown([*updated, *judge.calculation.lines][0])
@@ -75,21 +124,6 @@ def read_answers(text: str, judge: Judge) -> dict[Place, Answer]:
             f"Write one a line, as in {example} = 0.25"
         )
     return answers
-
-
-def text_of(steps: Iterable[Mapping[str, Any]]) -> str:
-    """Python's answers, one dict for each step, as an answers file."""
-    lines = []
-    for number, step in enumerate(steps, 1):
-        lines += [f"step {number}"] * (number > 1)
-        lines += [f"{name} = {as_text(answer)}" for name, answer in step.items()]
-    return "\n".join(lines)
-
-
-def _add(answers: dict[Place, Answer], more: Iterable[tuple[Place, Answer]]) -> None:
-    for place, answer in more:
-        if answers.setdefault(place, answer).value != answer.value:
-            raise InputError(f"{place.name} was already given, as {answers[place].value}.")
 
 
 def _array_in(line: str, names: Names) -> tuple[str, str] | None:

@@ -33,7 +33,7 @@ class Sheet(NamedTuple):
     @property
     def is_computed(self) -> bool:
         """By a program, which rounds nothing on purpose."""
-        return any(answer.drift for answer in self.answers.values())
+        return any(answer.is_computed for answer in self.answers.values())
 
     def leeway(self, answer: Answer) -> Leeway:
         lines = parts = last = max(answer.decimals, min(self.decimals, FEWEST_DIGITS))

@@ -1,5 +1,6 @@
 """The derivatives of a formula as formulas, for `grad` with no values."""
 
+import re
 from collections.abc import Iterator
 from itertools import islice
 
@@ -31,7 +32,8 @@ class Derivatives(Printable):
                 raise InputError(f"Line {position} needs a new name, as in z = w*x + b.")
             known = dict.fromkeys([*variables, *self.lines], ())
             self.lines[name or unused_name(known)] = parse(formula, known)
-        if any(is_on_arrays(x) for line in self.lines.values() for x in line.walk()):
+        nodes = (node for line in self.lines.values() for node in line.walk())
+        if any(map(is_on_arrays, nodes)) or re.search(r"\w\[\s*\d+\s*\]", text):
             raise InputError("Arrays need their values, as in x=[1,2].")
         if not variables:
             raise InputError("The formula has no variable to differentiate by.")

@@ -6,12 +6,12 @@ from typing import TypeVar
 from tinygrad221.display.handouts.numbers import Numbers
 from tinygrad221.documents.blocks import ArrayEquation, Equation
 from tinygrad221.textbook.formulas.arrays import Array
-from tinygrad221.textbook.formulas.elements import spell_out
+from tinygrad221.textbook.formulas.elements import is_on_arrays, spell_out
 from tinygrad221.textbook.formulas.expressions import (
-    Call,
     Expression,
     Quotient,
     Ref,
+    is_call,
 )
 from tinygrad221.textbook.formulas.printing import array_numeral
 from tinygrad221.textbook.matrices import ArrayLine, Matrices
@@ -53,25 +53,42 @@ class MatrixWriter:
         is_one_step = len(formula.names()) == 1 and self.matrices.is_array(formula)
         return not is_one_step and not any(map(self.matrices.is_array, divisors))
 
-    def _in_numbers(self, node: Expression, slope: Expression | None) -> Expression:
+    def _rank(self, node: Expression) -> int:
+        """A network's arrays are all matrices."""
+        return 2 if self.matrices.plan.model.layers else len(spell_out(node, self._refs).shape)
+
+    def _is_row(self, node: Expression) -> bool:
+        """A vector is written as a column, unless it stands as a row: in v @ W, or by a matrix."""
+        if is_call(node, "@"):
+            return [*map(self._rank, node.parts), self._rank(node)] == [1, 2, 1]
+        return not is_on_arrays(node) and any(
+            self._rank(x) == 2 or self._is_row(x) for x in node.parts
+        )
+
+    def _in_numbers(
+        self, node: Expression, slope: Expression | None, as_row: bool = False
+    ) -> Expression:
         """Each name becomes its numerals."""
-        match node:
-            case Ref(name=name):
-                return _written(self.matrices.elements(name).map(self.numbers.numeral))
-            case Call(function="transpose", parts=(Ref(),)):
-                return _written(spell_out(node, self._refs).map(self.numbers.result))
-            case Call(function="f'") if slope:
-                slopes = spell_out(slope, self._refs)
-                return _written(slopes.map(lambda x: self.numbers.result(x, whole=True)))
-        parts = [self._in_numbers(part, slope) for part in node.parts]
+        if is_call(node, "f'") and slope:
+            slopes = spell_out(slope, self._refs)
+            return _written(slopes.map(lambda x: self.numbers.result(x, whole=True)))
+        if isinstance(node, Ref) or (is_call(node, "transpose") and isinstance(node.parts[0], Ref)):
+            return _written(spell_out(node, self._refs).map(self.numbers.result), as_row)
+        are_rows = [not is_on_arrays(node) and (as_row or self._is_row(node))] * len(node.parts)
+        if is_call(node, "@"):
+            are_rows[0] = self._rank(node) < 2
+        parts = [
+            self._in_numbers(x, slope, is_row)
+            for x, is_row in zip(node.parts, are_rows, strict=True)
+        ]
         return node.with_parts(*parts) if parts else node
 
 
-def _written(numerals: Array[str]) -> Expression:
-    """A vector is a column. The middle of a large matrix is left out."""
+def _written(numerals: Array[str], as_row: bool = False) -> Expression:
+    """The middle of a large matrix is left out."""
     if not numerals.shape:
         return Ref(numerals.items[0])
-    rows = numerals.rows if len(numerals.shape) == 2 else numerals.transposed.rows
+    rows = numerals.rows if as_row or len(numerals.shape) == 2 else numerals.transposed.rows
     rows = [_shortened(row, MOST_COLUMNS, "…") for row in rows]
     return Ref(array_numeral(Array.of_rows(_shortened(rows, MOST_ROWS, ["…"] * len(rows[0])))))
 

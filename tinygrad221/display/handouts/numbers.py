@@ -1,5 +1,6 @@
 """The numbers of one step, ready to print."""
 
+from decimal import Decimal
 from fractions import Fraction
 
 from tinygrad221.documents.blocks import Equation, Numeral, Symbol
@@ -13,6 +14,7 @@ from tinygrad221.textbook.witness.model import decimals_for
 from tinygrad221.workings.steps import Working
 
 LONGEST_FRACTION = 24  # characters
+_LEAST_EXPONENT = -324
 
 
 class Numbers:
@@ -31,7 +33,7 @@ class Numbers:
         return Symbol(self.problem.shown(name))
 
     def numeral(self, name: str) -> Numeral:
-        number = self.values[name]
+        number = _within_floats(self.values[name])
         digits = decimals_for(Name.read(name), number, self.digits)
         digits = digits if digits < 2 * self.digits else self.digits  # or else it is set as 1.3e-7
         decimal = (show_given if name in self.givens else show)(number, digits)
@@ -41,7 +43,7 @@ class Numbers:
         """Of a part of a line. `whole` keeps the digits that a calculator would go on with."""
         if isinstance(formula, Ref):
             return self.numeral(formula.name)
-        number = calculate(formula, self.values)
+        number = _within_floats(calculate(formula, self.values))
         exact = exactly(formula, self.fractions, number) if self.fractions else None
         is_whole = whole and self.is_carried and number.is_finite() and is_typed(number)
         return _fraction(exact) or Numeral((show_given if is_whole else show)(number, self.digits))
@@ -52,6 +54,11 @@ class Numbers:
         if is_trace and type(formula) is Sum:  # each path's contribution
             shares = [self.result(term) for term in formula.parts]
         return Equation(line.name, formula, self.problem.shown, self.numeral, shares)
+
+
+def _within_floats(number: Decimal) -> Decimal:
+    """Behind a mask of -1e9, a softmax's 1e-434294482 is 0 to everyone."""
+    return Decimal(0) if number.adjusted() < _LEAST_EXPONENT else number
 
 
 def _fraction(number: object) -> Numeral | None:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from decimal import Decimal
 from typing import Any, NamedTuple
 
-from sympy import Add, Symbol
+from sympy import Add, Symbol, numer
 
 from tinygrad221.documents import Printable
 from tinygrad221.documents.blocks import Block, Equation, Equations, Heading, Paragraph
@@ -115,7 +115,9 @@ def prove(problem: Problem | PathLike = "two-two-one") -> Proof:
     identities = []
     for line in plan.phases("gradient"):
         ours = algebra.lowest_form(found[line.name])
-        written = algebra.written(ours) if len(Add.make_args(ours)) <= _READABLE_TERMS else None
+        written = (
+            algebra.written(ours) if len(Add.make_args(numer(ours))) <= _READABLE_TERMS else None
+        )
         holds = algebra.are_equal(found[line.name], values[line.name])
         identities.append(Identity(line.name, line.formula, written, holds))
     return Proof(plan, identities, faults, assumption)

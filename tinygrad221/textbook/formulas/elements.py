@@ -7,6 +7,7 @@ from typing import TypeAlias, TypeGuard
 from tinygrad221.errors import InputError
 from tinygrad221.textbook.formulas.arrays import Array, Shape, describe, places
 from tinygrad221.textbook.formulas.expressions import (
+    ONE,
     Call,
     Constant,
     Expression,
@@ -124,25 +125,34 @@ def _index(array: Formulas, *indices: Formulas) -> Formulas:
     return array
 
 
+def _concat(*vectors: Formulas) -> Formulas:
+    _require(all(len(x.squeezed) < 2 for x in vectors), "concat joins vectors.")
+    return Array.vector([item for vector in vectors for item in vector.items])
+
+
+def _axis(array: Formulas, axis: Formulas) -> int:
+    return _whole(axis, "the axis", 0, 1 if len(array.shape) == 2 else 0)
+
+
 def _reduction(combine: Callable[[Sequence[Expression]], Expression]) -> Callable[..., Formulas]:
     """Axis 0 runs down each column, as in NumPy. Axis 1 leaves a column, which fits its matrix."""
 
     def reduce(array: Formulas, axis: Formulas | None = None) -> Formulas:
-        if (
-            axis is None
-            or _whole(axis, "the axis", 0, len(array.shape) // 2) + len(array.shape) < 2
-        ):
+        along = _axis(array, axis) if axis else None
+        if along is None or len(array.shape) < 2:
             return _one(combine(array.items))
-        if _whole(axis, "the axis", 0, 1):
+        if along:
             return Array.of_rows([combine(row)] for row in array.rows)
         return Array.vector([combine(column) for column in array.transposed.rows])
 
     return reduce
 
 
-def _softmax(array: Formulas) -> Formulas:
-    """Of each row; or of a single column."""
-    rows = [array.items] if array.shape[-1:] == (1,) else array.rows
+def _softmax(array: Formulas, axis: Formulas | None = None) -> Formulas:
+    """Of each row, or of a single column; with axis 0, of each column."""
+    if axis and not _axis(array, axis) and len(array.shape) == 2:
+        return _softmax(array.transposed, _one(ONE)).transposed
+    rows = [array.items] if array.shape[-1:] == (1,) and not axis else array.rows
     _require(array.shape, "softmax needs a vector or a matrix.")
     _require(len(rows[0]) <= MAX_SOFTMAX, f"a softmax is limited to {MAX_SOFTMAX} numbers.")
     _afford(len(array.items) * len(rows[0]))
@@ -177,12 +187,12 @@ def _maxpool(image: Formulas, size: Formulas, stride: Formulas | None = None) ->
     width = _whole(size, "the size", 1, MAX_POOL)
     step = _whole(stride, "the stride", 1, MAX_TERMS) if stride else width
     windows = _windows(image, (width,) * max(len(image.shape), 1), step)
-    _require(len(windows.items[0]) <= MAX_POOL, f"a pool is limited to {MAX_POOL} numbers.")
     return windows.map(_largest)
 
 
 def _largest(items: Sequence[Expression]) -> Expression:
     """Half against half. A tie goes to the first."""
+    _require(len(items) <= MAX_POOL, f"a maximum is limited to {MAX_POOL} numbers.")
     half = (len(items) + 1) // 2
     return call("max", _largest(items[:half]), _largest(items[half:])) if items[1:] else items[0]
 
@@ -195,6 +205,8 @@ OPERATIONS: dict[str, Callable[..., Formulas]] = {
     "flatten": _flatten,
     "sum": _reduction(total),
     "mean": _reduction(lambda items: total(items) / len(items)),
+    "largest": _reduction(_largest),  # which is written max(x)
+    "concat": _concat,
     "softmax": _softmax,
     "conv": _conv,
     "maxpool": _maxpool,

@@ -9,10 +9,11 @@ from typing import NoReturn
 
 from tinygrad221.errors import InputError, did_you_mean
 from tinygrad221.text.numerals import form_of, parse_number, plain_signs
-from tinygrad221.textbook.formulas.arrays import Shape
-from tinygrad221.textbook.formulas.elements import OPERATIONS, is_on_arrays
+from tinygrad221.textbook.formulas.arrays import Array, Shape
+from tinygrad221.textbook.formulas.elements import OPERATIONS, is_on_arrays, spell_out
 from tinygrad221.textbook.formulas.expressions import (
     PI,
+    ZERO,
     Constant,
     E,
     Expression,
@@ -29,7 +30,7 @@ from tinygrad221.textbook.formulas.functions import FUNCTIONS
 MAX_LENGTH, MAX_NESTING = 10_000, 60
 NAME = r"[^\W\d]\w*"
 _TOKEN = re.compile(rf"(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?|{NAME}|\*\*|\S")
-_TRANSPOSED = re.compile(r"[.^]T(?!\w)|\^\(T\)")
+_TRANSPOSED = re.compile(r"[.^] T(?!\w)|\^ \( T \)")
 _CLOSERS = {"(": ")", "[": "]", "{": "}"}
 _OPERATORS: dict[str, Callable[[tuple[Expression, ...]], Expression]] = {
     "*": Product,
@@ -40,12 +41,14 @@ _OPERATORS: dict[str, Callable[[tuple[Expression, ...]], Expression]] = {
 }
 _CONSTANTS = {"pi": PI, "π": PI, "e": E}
 _SPELLINGS = {name: f for f in FUNCTIONS.values() if f.typed for name in f.spellings}
-_ON_ARRAYS = [name for name in OPERATIONS if name.isalpha()]
+_ON_ARRAYS = [name for name in OPERATIONS if name.isalpha() and name != "largest"]
 _ARGUMENTS = {  # after the array
     "conv": ["kernel", "stride"],
     "maxpool": ["size", "stride"],
     "sum": ["axis"],
     "mean": ["axis"],
+    "softmax": ["axis"],
+    "largest": ["axis"],
 }
 # With a variable called sign, sign(a + b) is a product. Only these are called even so.
 _ALWAYS_CALLED = re.compile(
@@ -92,10 +95,11 @@ def parse(text: str, variables: Mapping[str, Shape | None] | None = None) -> Exp
     variables = variables or {}
     if len(text) > MAX_LENGTH:
         raise InputError(f"the formula is longer than the limit of {MAX_LENGTH:,} characters.")
-    text = tidy(text)
+    has_dots = any(sign in text for sign in "·⋅∙×")
+    text = tidy(text.replace("ᵀ", ".T ") if any(variables.values()) else text)
     if odd := next((c for c in text if unicodedata.normalize("NFKC", c) != c), None):
         raise InputError(f"cannot tell what {odd} means here. Write it with plain characters.")
-    parser = _Parser(_TOKEN.findall(text), variables)
+    parser = _Parser(_TOKEN.findall(text), variables, has_dots)
     expression = parser.sum()
     if parser.next:
         parser.fail("an operator")
@@ -108,9 +112,11 @@ def parse(text: str, variables: Mapping[str, Shape | None] | None = None) -> Exp
 class _Parser:
     """Recursive descent: each method reads one level of precedence, the loosest first."""
 
-    def __init__(self, tokens: list[str], variables: Mapping[str, Shape | None]) -> None:
+    def __init__(
+        self, tokens: list[str], variables: Mapping[str, Shape | None], has_dots: bool
+    ) -> None:
         self.tokens, self.position, self.variables = [*tokens, ""], 0, variables
-        self.depth = 0
+        self.depth, self.has_dots = 0, has_dots  # a product that may have been written · or ×
         self.unknown: dict[str, None] = {}
 
     @property
@@ -132,7 +138,8 @@ class _Parser:
         before = "".join(self.tokens[: self.position])[-20:]
         where = f"after {before!r}" if before else "at the start"
         found = repr(self.next) if self.next else "the end"
-        hint = " Write decimals with a point." if self.next == "," else ""
+        is_decimal = self.next == "," and self.tokens[self.position + 1].isdecimal()
+        hint = " Write decimals with a point." * is_decimal
         raise InputError(f"expected {expected} {where}, found {found}.{hint}")
 
     def descend(self) -> None:
@@ -152,7 +159,13 @@ class _Parser:
             if last in ("/", "%") and not sign:
                 self.fail(f"brackets, since a{last}bc can mean (a{last}b)*c or a{last}(b*c),")
             self.descend()
-            result, last = _OPERATORS[sign or "*"]((result, self.signed())), sign
+            factors = result, self.signed()
+            if (not sign or (sign == "*" and self.has_dots)) and all(map(self.is_array, factors)):
+                raise InputError(
+                    "a product of two arrays is @, or * for element by element. "
+                    "A space, · or × in that line could mean either."
+                )
+            result, last = _OPERATORS[sign or "*"](factors), sign
         self.depth = depth
         return result
 
@@ -178,13 +191,15 @@ class _Parser:
         """`W[1,2]`, `W.T` and `W^T`. After a single number, square brackets multiply."""
         depth, result = self.depth, self.atom()
         while self.next in ("[", ".", "^") and self.has_array(result):
-            ahead = "".join(self.tokens[self.position : self.position + 4])
+            ahead = " ".join(self.tokens[self.position : self.position + 4])
             if self.take("["):
                 result = call("[]", result, *self.listed("]"))
-            elif (sign := _TRANSPOSED.match(ahead)) and (
-                self.next == "." or "T" not in self.variables
-            ):
-                self.position += len(sign[0])
+            elif sign := _TRANSPOSED.match(ahead):
+                if self.next == "^" and "T" in self.variables:
+                    raise InputError(
+                        "with a variable T, ^T has two meanings. Write .T, or rename T."
+                    )
+                self.position += len(sign[0].split())
                 result = call("transpose", result)
             else:
                 break
@@ -196,6 +211,13 @@ class _Parser:
         return any(map(self.variables.get, formula.names())) or any(
             map(is_on_arrays, formula.walk())
         )
+
+    def is_array(self, formula: Expression) -> bool:
+        if not self.has_array(formula):
+            return False
+        shapes = {name: self.variables.get(name) or () for name in formula.names()}
+        arrays = {name: Array.filled(shape, lambda _: ZERO) for name, shape in shapes.items()}
+        return len(spell_out(formula, arrays).items) > 1
 
     def listed(self, closer: str) -> list[Expression]:
         items = [self.sum()]
@@ -226,6 +248,8 @@ class _Parser:
         return self.named(self.take())
 
     def named(self, name: str) -> Expression:
+        if name.lower() == "max" and self.is_of_one_array():
+            return self.on_arrays("largest")
         if name.lower() in _SPELLINGS and (name not in self.variables or self.is_call(name)):
             return self.function(name.lower())
         is_operation = name.lower() in _ON_ARRAYS and self.next == "("
@@ -244,16 +268,27 @@ class _Parser:
 
     def is_call(self, variable: str) -> bool:
         """Of a variable that has the name of a function, as in `clip(g, -clip, clip)`."""
+        after = self.after_first_argument()
+        return bool(after) and (after[0] == "," or bool(_ALWAYS_CALLED.fullmatch(variable.lower())))
+
+    def is_of_one_array(self) -> bool:
+        """As `max(x)` and `max(X, axis=1)` are, and `max(a, b)` is not."""
+        after = self.after_first_argument()
+        return any(self.variables.values()) and (after[:1] == [")"] or after == [",", "axis", "="])
+
+    def after_first_argument(self) -> list[str]:
         depth = 0
-        for token in self.tokens[self.position :] if self.next == "(" else ():
-            depth += (token == "(") - (token == ")")
-            if not depth or (depth, token) == (1, ","):
-                return token == "," or bool(_ALWAYS_CALLED.fullmatch(variable.lower()))
-        return False
+        for k in range(self.position, len(self.tokens)) if self.next == "(" else ():
+            depth += (self.tokens[k] in _CLOSERS) - (self.tokens[k] in _CLOSERS.values())
+            if not depth or (depth, self.tokens[k]) == (1, ","):
+                return self.tokens[k : k + 3]
+        return []
 
     def on_arrays(self, name: str) -> Expression:
         """An argument may have its name before it. An axis must, since its count varies by book."""
         self.expect("(")
+        if name == "concat":
+            return call(name, *self.listed(")"))
         arguments = [self.sum()]
         for keyword in _ARGUMENTS.get(name, []):
             if self.take(","):

@@ -162,11 +162,13 @@ class Printer:
         arguments = [self(part) for part in node.parts]
         if node.function == "f'":
             return f"f'{style.brackets.format(*arguments)}", _ATOM
-        if node.function in ("sum", "mean"):
+        if node.function in ("sum", "mean", "largest", "softmax"):
             arguments[1:] = (style.word.format("axis=") + axis for axis in arguments[1:])
         if template := style.special.get(node.function):
             return template.format(*arguments), _ATOM
-        return style.function.format(node.function, ", ".join(arguments)), _ATOM
+        return style.function.format(
+            node.function.replace("largest", "max"), ", ".join(arguments)
+        ), _ATOM
 
     def _numeral(self, text: str) -> tuple[str, int]:
         is_compound = re.search("[e/]", text) and not text.startswith("[")

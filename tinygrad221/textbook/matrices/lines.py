@@ -109,7 +109,7 @@ class Matrices:
     def is_array(self, node: Expression) -> bool:
         if isinstance(node, Ref):
             return bool(self.elements(node.name).shape)
-        is_total = is_call(node, "sum", "mean") and len(node.parts) == 1
+        is_total = is_call(node, "sum", "mean", "largest") and len(node.parts) == 1
         return not is_total and any(map(self.is_array, node.parts))
 
     def with_signs(self, node: Expression) -> Expression:

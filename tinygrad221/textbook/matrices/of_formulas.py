@@ -103,8 +103,8 @@ class FormulaMatrices(Matrices):
             case "transpose", _, [2]:
                 return [_transposed(g)]
             case "softmax", _, _ if result:
-                by_row = [1] * (len(shape) == 2 and shape[1] > 1)
-                return [result * (g - call("sum", g * result, *by_row))]
+                axis = node.parts[1:] or [ONE] * (len(shape) == 2 and shape[1] > 1)
+                return [result * (g - call("sum", g * result, *axis))]
             case "conv", (image, _), _:
                 return [None, call("conv", image, g)]
         return []

@@ -53,10 +53,11 @@ def read_names(
             names = dict(_by_pattern(theirs, arrays[Name.read(ours)], numbers)) | names
         else:
             names[ours] = theirs
-    owners: dict[str, str] = {}
-    for name in dict.fromkeys([*quantities, *names]):
-        if (owner := owners.setdefault(theirs := renamed(name, names), name)) != name:
-            mistakes.append(f"{owner} and {name} would both be called {theirs}.")
+    for kind in (dict.fromkeys([*quantities, *(x for x in names if x not in arrays)]), arrays):
+        owners: dict[str, str] = {}
+        for name in kind:
+            if (owner := owners.setdefault(theirs := renamed(name, names), name)) != name:
+                mistakes.append(f"{owner} and {name} would both be called {theirs}.")
     if mistakes:
         raise InputError(*mistakes)
     return names

@@ -91,6 +91,12 @@ class Network:
         """Its parameters, and the samples of one step."""
         return len(self.start), 1 if self.batch == "online" else len(self.inputs)
 
+    @cached_property
+    def weights(self) -> dict[Name, Decimal]:
+        """Those of `start` that are no bias or threshold."""
+        offsets = {cell.offset for cells in self.cells for cell in cells}
+        return {name: x for name, x in self.start.items() if name not in offsets}
+
     @property
     def least_steps(self) -> int:
         """So that each sample is taken once."""

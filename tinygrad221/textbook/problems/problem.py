@@ -85,7 +85,10 @@ class Problem:
     def from_network(cls, net: Any, inputs: Any, targets: Any = None, **keys: Any) -> Problem:
         """An `MLP` with its weights as they are now, on one sample or a list of samples."""
         inputs, targets = map(reading.without_values, (inputs, targets))
-        return cls(inputs=inputs, targets=targets, layers=net.as_tables(), **keys)
+        layers = net.as_tables()
+        for layer in layers if str(keys.get("weight_rows")).lower() == "inputs" else ():
+            layer["weights"] = list(zip(*layer["weights"], strict=True))
+        return cls(inputs=inputs, targets=targets, layers=layers, **keys)
 
     def _read_names(self, written: Any) -> dict[str, str]:
         return read_names(written, self.written.quantities, self.written.arrays, _SYMBOLS)
@@ -109,9 +112,13 @@ class Problem:
         return renamed(name, self._shown)
 
     def by_spelling(self, ours: Collection[str]) -> dict[str, str]:
-        """Those of our names, by each name that they go by. The book's come first."""
-        kinds: list[dict[str, str]] = [self.aliases, {}, self._shown]
-        return {renamed(name, names): name for names in kinds for name in ours}
+        """Those of our names, by each name that they go by."""
+        return {renamed(name, names): name for names in self.namings for name in ours}
+
+    @property
+    def namings(self) -> list[dict[str, str]]:
+        """Aliases, our own names, and those shown. Where two clash, the later counts."""
+        return [self.aliases, {}, self._shown]
 
     @cached_property
     def _shown(self) -> dict[str, str]:
@@ -141,6 +148,11 @@ class Problem:
         values: dict[str, Decimal] = dict(self.written.givens.items())
         known = dict.fromkeys(_RATE_NAMES, "learning_rate") | {"steps": "steps"}
         known |= {x: key for key, symbol in _SYMBOLS.items() for x in (key, self.shown(symbol))}
+        known |= (
+            {x: name for name, x in self.network.as_elements.items() if name in values}
+            if self.network
+            else {}
+        )
         known |= self.by_spelling(values)
         folded = {written.lower(): name for written, name in known.items()}
         table = Keys({}, (), mistakes=[])

@@ -10,7 +10,7 @@ from tinygrad221.errors import InputError, did_you_mean
 from tinygrad221.text.numerals import parse_number, reads_two_ways, to_decimal
 from tinygrad221.textbook.formulas.arrays import Array
 from tinygrad221.textbook.formulas.decimals import calculate
-from tinygrad221.textbook.formulas.elements import spell_out
+from tinygrad221.textbook.formulas.elements import is_on_arrays, spell_out
 from tinygrad221.textbook.formulas.expressions import Expression
 from tinygrad221.textbook.formulas.parser import NAME, parse
 
@@ -186,10 +186,13 @@ def choice_or_formula(
                 raise InputError(
                     f"{error} Or write a formula in {' and '.join(variables)}."
                 ) from None
-        formula = spell_out(parse(written, dict.fromkeys(variables, ())), {})
-        if formula.shape:
-            raise InputError("expected a formula that gives one number.")
-        return written, formula.items[0]
+        formula = parse(written, dict.fromkeys(variables, ()))
+        if any(map(is_on_arrays, formula.walk())):
+            raise InputError(
+                "write it for one neuron, with no sum or mean. A loss is then summed over the "
+                "outputs, so for a mean divide by their number."
+            )
+        return written, formula
 
     return read
 

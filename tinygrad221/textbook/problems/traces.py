@@ -13,14 +13,14 @@ from tinygrad221.textbook.formulas.parser import NAME, parse, tidy
 from tinygrad221.textbook.names import Name
 
 _ASSIGNMENT = re.compile(rf"\s*({NAME})\s*(?:\([^()=]*\)\s*)?=(.*)")  # y = …, or f(x) = …
-_MOVES = ("[]", "[,]", "transpose", "flatten")  # which compute nothing
-_REREADS = ("@", "conv", "maxpool", "softmax")  # which read an element more than once
+_MOVES = ("[]", "[,]", "transpose", "flatten", "concat")  # which compute nothing
+_REREADS = ("@", "conv", "maxpool", "largest", "softmax")  # which read an element more than once
 
 
 def split_line(line: str) -> tuple[str, str]:
     """Its name, if it has one, and its expression."""
     match = _ASSIGNMENT.fullmatch(tidy(line))
-    return (match[1], match[2]) if match else ("", line)
+    return (match[1], line.partition("=")[2] or match[2]) if match else ("", line)
 
 
 def unused_name(taken: Container[str]) -> str:
@@ -82,12 +82,16 @@ class Trace:
         if not is_on_arrays(node):  # a number beside an array is read once for each element
             sizes = [len(spell_out(part, self._refs).items) for part in parts]
             pairs = zip(parts, sizes, strict=True)
-            parts = [self._named(x) if size < max(sizes) else x for x, size in pairs]
+            parts = [self._reused(x) if size < max(sizes) else x for x, size in pairs]
         return node.with_parts(*parts)
 
     def _operand(self, part: Expression, parent: Expression) -> Expression:
         operation = self._split(part)
-        if is_call(parent, "softmax") and not isinstance(operation, Ref):
+        if (
+            is_call(parent, "softmax")
+            and part is parent.parts[0]
+            and not isinstance(operation, Ref)
+        ):
             return self._assign(next(self._fresh), operation)
         is_difference = isinstance(parent, Sum) and isinstance(part, Negative)  # one operation
         is_apart = self._is_one_line and not is_difference
@@ -96,6 +100,10 @@ class Trace:
         )
         is_apart = is_apart or is_z or is_call(parent, *_REREADS) or is_call(part, "softmax")
         return self._named(operation) if is_apart else operation
+
+    def _reused(self, node: Expression) -> Expression:
+        """X - mu needs no line for -mu."""
+        return -self._named(-node) if isinstance(node, Negative) else self._named(node)
 
     def _named(self, node: Expression) -> Expression:
         """By a name of its own, if it computes anything."""

@@ -1,8 +1,7 @@
 """A formula's assignments, with the roles that they would have in a network."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
-from itertools import groupby
 
 from tinygrad221.textbook.formulas.expressions import (
     Constant,
@@ -50,9 +49,12 @@ def model_of_formula(program: Program) -> Model:
 
 def _softmaxes(lines: Mapping[Name, Expression]) -> Iterator[tuple[Name, Whole]]:
     """The shares of one array that have one denominator belong together."""
-    shares = (name for name, formula in lines.items() if isinstance(formula, Share))
-    for (_, logits), row in groupby(shares, lambda x: (x.stem, lines[x].parts[1].names())):
-        whole = Whole("softmax", ([*map(Name.read, logits)], outputs := list(row)))
+    groups: dict[tuple[str, ...], list[Name]] = defaultdict(list)
+    for name, formula in lines.items():
+        if isinstance(formula, Share):
+            groups[name.stem, *formula.parts[1].names()].append(name)
+    for (_, *logits), outputs in groups.items():
+        whole = Whole("softmax", ([*map(Name.read, logits)], outputs))
         yield from ((name, whole) for name in outputs)
 
 

@@ -29,10 +29,9 @@ def model_of_network(network: Network, input_gradients: bool) -> Model:
     if is_batch and network.loss:
         losses = total(Ref(Name("L", sample=sample)) for sample in numbers)
         forward.append(Line(Name("L"), losses / averaged, "forward", "loss"))
-    weights = [Name(name) for cells in network.cells for cell in cells for name in cell.weights]
     l2 = Constant(network.l2, L2)
     if network.l2:
-        forward[-1:] = _penalised(forward[-1], l2 / 2 * total(Ref(w) ** 2 for w in weights))
+        forward[-1:] = _penalised(forward[-1], l2 / 2 * total(Ref(w) ** 2 for w in network.weights))
     inputs = [x for one in passes for x in one.names(network.input_names) if input_gradients]
     owners = {
         Name(name): _position(cell, row)
@@ -40,7 +39,7 @@ def model_of_network(network: Network, input_gradients: bool) -> Model:
         for row, cell in reversed(list(enumerate(cells)))  # a shared bias goes with the first
         for name in (*cell.weights, cell.offset or "")
     }
-    offsets = frozenset(Name(x.offset) for cells in network.cells for x in cells if x.offset)
+    offsets = frozenset(network.start.keys() - network.weights.keys())
     trained = [name for name in network.start if network.train_biases or name not in offsets]
     return Model(
         forward,
@@ -55,7 +54,7 @@ def model_of_network(network: Network, input_gradients: bool) -> Model:
         delta_sign=network.delta_sign,
         stated={name: formulas for one in passes for name, formulas in one.stated.items()},
         layers=network.cells,
-        penalties={w: l2 * Ref(w) for w in weights if network.l2},
+        penalties={w: l2 * Ref(w) for w in network.weights if network.l2},
         outputs=[x for one in passes for x in one.names([c.unit.a for c in network.cells[-1]])],
     )
 

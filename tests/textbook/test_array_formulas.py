@@ -33,6 +33,10 @@ AT = {"A": A, "B": B, "v": v, "u": u, "k": 3}
         ("softmax(A)", softmax(A, 1)),
         ("softmax(1000*v)", [0, 0, 1]),
         ("softmax([k, k])", [0.5, 0.5]),
+        ("softmax(A, axis=0)", softmax(A, 0)),
+        ("concat(u, k, v)", [*u, 3, *v]),
+        ("v - max(v)", v - 2),
+        ("2 v[1] u", u),
         ("flatten(A)", A.ravel()),
         ("conv(A, B)", correlate(A, B, "valid")),
         ("conv(flatten(A), u, stride=2)", correlate(A.ravel(), u, "valid")[::2]),
@@ -63,6 +67,9 @@ def test_generated_formulas_agree_with_autodiff(keys):
         ("A @ u", "cannot multiply a 2×3 matrix by a vector of 2"),
         ("A * u", "cannot combine a vector of 2 with a 2×3 matrix.*write @"),
         ("sum(B, axis=1) - u", "cannot combine"),
+        ("B u", "could mean either"),
+        ("u·u", "could mean either"),
+        ("T = 2; B^T", "two meanings"),
         ("v[0]", "from 1 to 3"),
         ("v[k]", "written out"),
         ("sum(v)[1]", "too many indices"),
@@ -132,3 +139,12 @@ def test_the_first_time_step_left_out():
     assert check("recurrent", {"dU": np.outer(blame * (1 - h2**2), [-0.5, 1])}).mistakes == [
         "missed-path"
     ]
+
+
+def test_a_raised_t_is_always_the_transpose():
+    assert solve(Problem(formula="xᵀ @ x / T", at={"x": [1, 2], "T": 2}))["y"] == 2.5
+
+
+def test_a_loss_of_ones_own_has_no_mean():
+    with pytest.raises(InputError, match="with no sum or mean"):
+        Problem.load("mazur").with_keys(loss="mean((y - y_hat)^2)")

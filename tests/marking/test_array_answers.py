@@ -206,3 +206,54 @@ def test_a_network_is_a_problem():
     net = MLP.from_weights([[[0.5, -1]]], [[0.25]], activation="linear", output="linear")
     asked = Problem.from_network(net, np.array([2, 3]), [1], loss="squared", learning_rate=0.125)
     assert check(asked, {"y_hat": net([2, 3]), "dW1": [-11, -16.5], "W1_new": [1.875, 1.0625]}).ok
+
+
+def test_several_answers_on_a_line():
+    marking = check("two-two-one", "y_hat = 0.5558, z1 = [0.11, -0.04], a1 = [0.5275, 0.4900]")
+    assert (marking.ok, marking.score) == (True, 5)
+    assert not check("two-two-one", "delta1 = [5, 5] db1 = [-0.0191, 0.0137]").ok
+    assert check("two-two-one", "delta1 = -[0.0191, -0.0137]; L = tensor(0.0986)").score == 3
+
+
+def test_layers_counted_as_nielsen_does():
+    g = given((2, 2, 2))
+    counted = problem(g, names={"W1": "W2", "W2": "W3"})
+    assert check(counted, {"dW2": backprop(g)["dW1"], "dW3": backprop(g)["dW2"]}).ok
+    assert not check(counted, {"dW2": backprop(g)["dW2"]}).ok
+    with pytest.raises(InputError, match="W1 and W2 would both be called W2"):
+        problem(g, names={"W1": "W2"})
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_float32_that_does_not_say_so(seed):
+    g = given((3, 3, 2), seed=seed)
+    arrays = backprop(g, dtype=np.float32)
+    assert check(problem(g), "\n".join(f"{name} = {x}" for name, x in arrays.items())).ok
+    assert check(problem(g), {name: x.tolist() for name, x in arrays.items()}).ok
+    assert not check(problem(g), f"dW2 = {arrays['dW2'] * 1.01}").ok
+
+
+def test_zeros_from_a_program_are_wrong():
+    marking = check(problem(given(samples=3)), {"dW1": np.zeros((4, 3)), "db2": np.zeros(2)})
+    assert {line.verdict for line in marking.lines} == {"wrong"}
+    assert marking.mistakes == ["slip"]
+
+
+def test_a_single_dz_is_the_derivative_too():
+    turned = Problem.load("two-two-one").with_keys(delta_sign="y - y_hat")
+    for name in ("dZ2[1]", "dL/dz_o", "dZ2"):
+        marking = check(turned, f"{name} = -0.1097\ndelta_h1 = 0.0191")
+        assert {line.verdict for line in marking.lines} == {"right"}
+    assert check("mazur", "dE_total/dnet_o1 = 0.1385").ok
+
+
+def test_a_loss_from_numpy_and_an_array_with_a_nan():
+    assert check("two-two-one", {"cost": np.float64(0.09864625495905742)}).ok
+    with pytest.raises(InputError, match="db1: 'nan' is not a number"):
+        check("two-two-one", {"db1": np.array([np.nan, 1])})
+
+
+def test_a_network_with_a_row_for_each_input():
+    net = MLP(2, [2, 3], "tanh")
+    asked = Problem.from_network(net, [0.5, -1], weight_rows="inputs")
+    assert check(asked, {"a2": net([0.5, -1])}).ok
