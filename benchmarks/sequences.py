@@ -41,7 +41,7 @@ def steps(name: str, speller: Speller) -> None:
     np.testing.assert_allclose(losses[1:], [losses[0]] * 2, rtol=1e-7)
     runs, extra = {}, {}
     for who, train in trainers.items():
-        runs[who, 1], extra[who] = functools.partial(train, 1), 2
+        runs[who, 1], extra[who] = functools.partial(train, 1), 1
         train(1)
         short = best_times({who: runs[who, 1]}, rounds=1)[who]
         while True:

@@ -119,6 +119,8 @@ def with_pytorch(speller: Speller):
     first = {name: torch.tensor(x, dtype=torch.float64) for name, x in speller.matrices().items()}
 
     def train(epochs):
+        threads = torch.get_num_threads()
+        torch.set_num_threads(1 if speller.batch == 1 else threads)  # a word is too little to share
         p = {name: x.clone().requires_grad_() for name, x in first.items()}
         optimizer, losses = torch.optim.Adam(p.values(), LR, fused=True), []
         for batch in batches * epochs:
@@ -126,6 +128,7 @@ def with_pytorch(speller: Speller):
             (loss := MODELS[speller.model](f, p, *batch)).backward()
             optimizer.step()
             losses.append(loss.item())
+        torch.set_num_threads(threads)
         return np.reshape(losses, (epochs, -1)).mean(axis=1).tolist()
 
     return train
