@@ -4,6 +4,8 @@ import json
 
 import pytest
 
+from tinygrad221 import check
+
 CLASS = """Timestamp,Name,ŷ,delta_o,delta_h1
 9:01,Ada,0.5558,-0.1097,-0.0191
 9:02,=1+1,0.5558,-0.1097,-0.0199
@@ -140,3 +142,15 @@ def test_no_work_is_not_ok(mark):
 def test_an_address_is_no_answer(mark):
     out = mark("Name,E-mail,E mail,y_hat\nAda,a1@example.org,1.5@example.org,0.5558\n")[1]
     assert results(out) == {"Ada": ("ok", "1", "1")}
+
+
+def test_a_cell_may_hold_a_whole_array(tmp_path):
+    (path := tmp_path / "class.csv").write_text(
+        "student;dW1;Response 2\n"
+        "first;[[-0.0115, -0.0019], [0.0082, 0.0014]];[0.5275 0.4900]\n"
+        "second;[[-0.0115, 0.0082], [-0.0019, 0.0014]];[0.5275]\n"
+    )
+    first, second = check("two-two-one", path, columns={"Response 2": "a1"}).students
+    assert (first.result, first.score, first.out_of) == ("ok", 6, 6)
+    assert (second.marking.mistakes, second.score) == (["transposed"], 2)
+    assert "a1 is a vector of 2" in next(iter(second.unreadable.values()))

@@ -8,8 +8,10 @@ from pathlib import Path
 from tinygrad221.documents import Printable
 from tinygrad221.documents.blocks import Block, Heading, Numeral, Paragraph, Symbol, Table
 from tinygrad221.errors import InputError
-from tinygrad221.marking.columns import BLANKS, quantity_columns
+from tinygrad221.marking.answers import Answer
+from tinygrad221.marking.columns import BLANKS, Column, quantity_columns
 from tinygrad221.marking.judge import Judge
+from tinygrad221.marking.places import Place
 from tinygrad221.marking.questions import label
 from tinygrad221.marking.reports import Marking
 from tinygrad221.marking.rosters import ClassTable, Person
@@ -30,7 +32,8 @@ class ClassMarks(Printable):
         self._judge, self._table, self._title = judge, table.file, judge.problem.title
         self._summaries = [line for line in table.file.lines if line not in table.rows]
         self._columns = quantity_columns(table.file.header, [*table.rows.values()], judge, stated)
-        questions = {x for x in self._columns.values() if x.name in judge.calculation.lines}
+        self._places = [place for column in self._columns.values() for place in column.places]
+        questions = {x for x in self._places if x.name in judge.calculation.lines}
         if not questions:
             raise InputError(
                 f"No column of {table.file.source} is a quantity of this problem. "
@@ -55,13 +58,14 @@ class ClassMarks(Printable):
         return Student(line, identity, None, {}, len(self._asked), person)
 
     def _marked_on(self, judge: Judge, student: Student, row: tables.Cells) -> Student:
-        answers, unreadable = {}, {}
-        for position, place in self._columns.items():
+        answers: dict[Place, Answer] = {}
+        unreadable = {}
+        for position, column in self._columns.items():
             if row[position] not in BLANKS:
                 try:
-                    answers[place] = judge.answer(place, row[position])
+                    answers.update(column.read(judge, row[position]))
                 except InputError as error:
-                    unreadable[place] = f"{self._table.header[position]}: {error}"
+                    unreadable[column.places[0]] = f"{self._table.header[position]}: {error}"
         key = judge, *(row[position] for position in self._columns)
         if key not in self._marked and any(x.name in judge.calculation.lines for x in answers):
             self._marked[key] = Marking(judge, answers, self._asked)
@@ -142,7 +146,7 @@ class ClassMarks(Printable):
                 student.score,
                 student.out_of,
                 *(getattr(student, key) for key in self._MORE_COLUMNS),
-                *(verdicts.get(place, "") for place in self._columns.values()),
+                *(_verdicts_of(column, verdicts) for column in self._columns.values()),
             ]
 
     @property
@@ -193,12 +197,16 @@ class ClassMarks(Printable):
             yield f"Lines with a cell that could not be read: {_listed(unread)}."
         if self._summaries:
             yield f"Lines left out as totals or averages: {_listed(self._summaries)}."
-        unseen = sorted(self._asked - {*self._columns.values()}, key=self._judge.calculation.order)
+        unseen = sorted(self._asked - {*self._places}, key=self._judge.calculation.order)
         if unseen:
             names = _listed([label(self._judge.problem, place) for place in unseen])
             yield f"Asked for, but in no column: {names}."
         if copied := [self._table.header[k] for k in self.students[0].identity]:
             yield f"Columns copied, not marked: {_listed([*map(repr, copied)])}."
+
+
+def _verdicts_of(column: Column, verdicts: Mapping[Place, str]) -> str:
+    return " ".join(dict.fromkeys(verdicts[x] for x in column.places if x in verdicts))
 
 
 def _listed(items: Sequence[object]) -> str:

@@ -2,8 +2,11 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 from tinygrad221.errors import InputError, did_you_mean
+from tinygrad221.marking.answers import Answer
+from tinygrad221.marking.arrays import OPENS_ARRAY, read_array
 from tinygrad221.marking.judge import Judge
 from tinygrad221.marking.names import NEAR, split_step
 from tinygrad221.marking.places import Place
@@ -20,9 +23,19 @@ class _DoubtError(InputError):
     """A column may hold answers, but it is not clear to what."""
 
 
+class Column(NamedTuple):
+    places: list[Place]
+    array: str = ""  # its name, if each cell holds a whole one
+
+    def read(self, judge: Judge, cell: str) -> dict[Place, Answer]:
+        if self.array:
+            return dict(read_array(judge, self.places[0].step, self.array, cell))
+        return {place: judge.answer(place, cell) for place in self.places}
+
+
 def quantity_columns(
     header: Cells, rows: Sequence[Cells], judge: Judge, stated: Mapping[str, str | None]
-) -> dict[int, Place]:
+) -> dict[int, Column]:
     """By position. `stated` has the quantity for a heading, or None to pass its column over."""
     known = {plain(heading) for heading in header}
     mistakes = [
@@ -32,20 +45,26 @@ def quantity_columns(
     ]
     told = {plain(heading): name for heading, name in stated.items()}
     positions: dict[Place, int] = {}
+    columns: dict[int, Column] = {}
     doubts: list[str] = []
     for position, heading in enumerate(header):
         try:
+            cells, typed = [row[position] for row in rows], split_step(heading)[1]
             if plain(heading) in told:
-                place = None if (name := told[plain(heading)]) is None else judge.question(name)
-            elif _OF_THE_FORM.search(heading):
-                place = None
+                column = None if (name := told[plain(heading)]) is None else _named(name, judge)
+            elif any(map(OPENS_ARRAY.match, cells)) and judge.names.is_array(typed):
+                column = _named(heading, judge)
             else:
-                place = _understood(heading, [row[position] for row in rows], judge)
-            if place and (first := positions.setdefault(place, position)) != position:
-                raise InputError(
-                    f"There are two columns for {judge.problem.shown(place.name)}: "
-                    f"{header[first]!r} and {heading!r}. {_remedies(heading)}"
+                column = (
+                    None if _OF_THE_FORM.search(heading) else _understood(heading, cells, judge)
                 )
+            for place in column.places if column else ():
+                if (first := positions.setdefault(place, position)) != position:
+                    raise InputError(
+                        f"There are two columns for {judge.problem.shown(place.name)}: "
+                        f"{header[first]!r} and {heading!r}. {_remedies(heading)}"
+                    )
+            columns |= {position: column} if column else {}
         except _DoubtError as error:
             doubts += error.args
         except InputError as error:
@@ -54,10 +73,15 @@ def quantity_columns(
         mistakes += doubts
     if mistakes:
         raise InputError(*mistakes)
-    return {position: place for place, position in positions.items()}
+    return columns
 
 
-def _understood(heading: str, cells: list[str], judge: Judge) -> Place | None:
+def _named(written: str, judge: Judge) -> Column:
+    typed = split_step(written)[1]
+    return Column(judge.questions(written), "" if judge.names.find(typed) else typed)
+
+
+def _understood(heading: str, cells: list[str], judge: Judge) -> Column | None:
     step, typed = split_step(heading)
     names = judge.names.within(typed[:500])
     filled = [cell for cell in cells if cell not in BLANKS]
@@ -67,7 +91,7 @@ def _understood(heading: str, cells: list[str], judge: Judge) -> Place | None:
         (name,) = names
         is_fixed = judge.names.find(typed) and name not in judge.calculation.plan.updated
         if name in judge.calculation.lines or is_fixed:
-            return Place(step, name)
+            return Column([Place(step, name)])
         # Under "Updated w1", a weight copied from the question would be right.
         given = judge.problem.shown(name)
         raise _DoubtError(

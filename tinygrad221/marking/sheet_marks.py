@@ -109,7 +109,7 @@ class SheetMarks(ClassMarks):
                 (float(judge.calculation.values(place.step)[place.name]), code)
                 for code, judge in self._judges.items()
             )
-            for place in self._columns.values()
+            for place in self._places
         }
 
     def _better_fit(self, student: Student, row: Cells) -> Student | None:
