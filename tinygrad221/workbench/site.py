@@ -35,7 +35,8 @@ _ARCHIVE = "tinygrad221.zip"
 
 
 def page_files() -> dict[str, bytes]:
-    page = _files_in("page") | {"page.css": (_HERE.parent / "display/pages/page.css").read_bytes()}
+    shared = (_HERE.parent / "display/pages" / name for name in ("page.css", "picture.js"))
+    page = _files_in("page") | {path.name: path.read_bytes() for path in shared}
     titles = {name: tomllib.loads(example_text(name))["title"] for name in example_names()}
     examples = (
         element("option", escape(title), value=name, selected=name == "two-two-one")

@@ -28,9 +28,8 @@ class Step:
 
 def assemble(title: str, steps: Sequence[Step], pictures: Sequence[Picture]) -> str:
     folder = resources.files(__package__)
-    template, style, script = (
-        folder.joinpath(f"page.{suffix}").read_text("utf-8") for suffix in ("html", "css", "js")
-    )
+    names = "page.html", "page.css", "page.js", "picture.js"
+    template, style, script, imported = (folder.joinpath(x).read_text("utf-8") for x in names)
     tabs = (
         f'<button data-step="{k}">{escape(step.section.partition(":")[0])}</button>'
         for k, step in enumerate(steps)
@@ -40,7 +39,7 @@ def assemble(title: str, steps: Sequence[Step], pictures: Sequence[Picture]) -> 
     return Template(template).substitute(
         title=escape(title),
         style=style,
-        script=script,
+        script=re.sub("(?m)^import .*", lambda _: imported, script),
         tabs="".join(tabs),
         pictures="\n".join(inline(picture, k, steps) for k, picture in enumerate(pictures)),
         steps="\n".join(_item(step, found) for step in steps),

@@ -1,17 +1,12 @@
 // Shows and hides what Python wrote. No result is computed here.
-"use strict";
 
-/** @type {(selector: string, within?: ParentNode) => HTMLElement[]} */
-const all = (selector, within = document) => Array.from(within.querySelectorAll(selector));
-/** @type {(list?: string) => number[]} */
-const numbers = (list) => list?.split(" ").map(Number) ?? [];
+import { all, fitPicture, fitTables, hideCutText, numbers, showPicture, stepOf } from "./picture.js";
 
 const [frame, zoom, working, back, next, place, verdict] = all(
   "#frame, #zoom, main, #back, #next, #place, #verdict",
 );
 const [slider, quiz] = /** @type {HTMLInputElement[]} */ (all("#slider, #quiz"));
 const steps = all("main > ol > li");
-const pictures = all("#frame > svg");
 const tabs = all("nav button");
 const last = steps.length - 1;
 
@@ -49,11 +44,18 @@ function show() {
   next.textContent = hidden[current] ? "Show" : "Next →";
   slider.valueAsNumber = current;
   place.textContent = `${current} / ${last}`;
-  showPicture(hidden);
+  showPicture(frame, Number(steps[current].dataset.picture), current, (k) => k <= current && !hidden[k]);
   showBoxes(hidden[current]);
   section?.scrollIntoView({ block: "nearest", inline: "nearest" });
   fit();
   history.replaceState({ quiz: quiz.checked, shown: [...shown] }, "", `#${current}`);
+}
+
+/** Brings the step into view, on a screen too small for the whole of the picture or a table. */
+function fit() {
+  fitTables(all("li:not(.later) .table"));
+  steps[current].scrollIntoView({ block: "nearest" });
+  fitPicture(frame, zoom, current);
 }
 
 /** @param {number} step */
@@ -110,65 +112,6 @@ function judge(box) {
   verdict.textContent = `✓ ${box.value} is right.`;
 }
 
-// The picture
-
-const picture = () => pictures[Number(steps[current].dataset.picture)];
-
-/** @param {boolean[]} hidden */
-function showPicture(hidden) {
-  for (const other of pictures) other.classList.toggle("away", other !== picture());
-  for (const part of all("[data-lit]", picture())) {
-    part.classList.toggle("lit", numbers(part.dataset.lit).includes(current));
-  }
-  for (const part of all("[data-known]", picture())) {
-    const waitsFor = numbers(part.dataset.known);
-    part.classList.toggle("unknown", waitsFor.some((k) => k > current || hidden[k]));
-    part.classList.toggle("fresh", waitsFor.includes(current));
-  }
-}
-
-/** Brings the step into view, on a screen too small for the whole of the picture or a table. */
-function fit() {
-  for (const table of all("li:not(.later) .table")) {
-    table.classList.remove("stacked");
-    table.classList.toggle("stacked", table.scrollWidth > table.clientWidth);
-  }
-  steps[current].scrollIntoView({ block: "nearest" });
-  const overflows = frame.scrollWidth > frame.clientWidth || frame.scrollHeight > frame.clientHeight;
-  zoom.classList.toggle("needless", !overflows && zoom.ariaPressed === "false");
-
-  // The step's subject comes last, so it wins where not all that is lit can be seen.
-  const subject = all(`[data-subject~="${current}"]`, picture());
-  const parts = [...all(".lit:not(.edge)", picture()), ...subject];
-  if (parts.length === 0) frame.scrollTo(0, (frame.scrollHeight - frame.clientHeight) / 2);
-  for (const part of parts) {
-    const [box, view] = [part.getBoundingClientRect(), frame.getBoundingClientRect()];
-    /** @type {(start: number, end: number) => number} */
-    const nearest = (start, end) => Math.min(start - 20, Math.max(end + 20, 0));
-    frame.scrollBy(
-      nearest(box.left - view.left, box.right - view.left - frame.clientWidth),
-      nearest(box.top - view.top, box.bottom - view.top - frame.clientHeight),
-    );
-  }
-  hideCutText();
-}
-
-/** Half a number is another number: −0.3 would be read as 0.3. */
-function hideCutText() {
-  const { left } = frame.getBoundingClientRect();
-  const [texts, right] = [all(".node text", picture()), left + frame.clientWidth];
-  const boxes = texts.map((text) => text.getBoundingClientRect());
-  boxes.forEach((box, k) => texts[k].classList.toggle("cut", box.left < left || box.right > right));
-}
-
-/** The step that works out what was clicked, or else the first to use it. @param {Element} part */
-function stepOf(part) {
-  const marked = /** @type {HTMLElement | null} */ (part.closest("[data-known], [data-subject], .node"));
-  if (!marked) return undefined;
-  const known = marked.dataset.known ?? all("[data-known]", marked)[0]?.dataset.known;
-  return numbers(known).at(-1) ?? numbers(marked.dataset.subject ?? marked.dataset.lit)[0];
-}
-
 // The controls
 
 /** @type {Record<string, () => void>} */
@@ -220,7 +163,7 @@ steps.forEach((step, k) => {
   step.onclick = () => getSelection()?.type !== "Range" && jump(k); // not while copying a number
 });
 frame.onclick = (event) => jump(stepOf(/** @type {Element} */ (event.target)) ?? current);
-frame.onscroll = hideCutText;
+frame.onscroll = () => hideCutText(frame);
 onresize = fit;
 
 const stepInAddress = () => Math.max(0, Math.min(last, parseInt(location.hash.slice(1)) || 0));

@@ -1,9 +1,10 @@
 // The picture in its frame. Each of its parts lists the steps that light it and that work it out.
+// The stepping page and the workbench share this.
 
-import { all } from "./dom.js";
-
+/** @type {(selector: string, within?: ParentNode) => HTMLElement[]} */
+export const all = (selector, within = document) => Array.from(within.querySelectorAll(selector));
 /** @type {(list?: string) => number[]} */
-const numbers = (list) => list?.split(" ").map(Number) ?? [];
+export const numbers = (list) => list?.split(" ").map(Number) ?? [];
 
 /**
  * @param {HTMLElement} frame @param {number} place of the picture to show
