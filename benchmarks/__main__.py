@@ -9,6 +9,7 @@ PARTS = (
     "eager",
     "teaching",
     "marking",
+    "arrays",
     "classes",
     "training",
     "sequences",
