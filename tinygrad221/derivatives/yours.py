@@ -2,7 +2,7 @@
 
 import math
 import statistics
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -93,28 +93,26 @@ def _fault(name: str, entries: list[Entry], true: list[Estimate], turned: list[A
     listed = "".join(first_few([x.name for x, _ in wrong], _NAMED))
     is_whole = all(x.verdict != "agree" or not x.true for x in entries)
     where = name if is_whole else listed
-    if turned and all(
-        e.verdict(_number(g)) != "DISAGREE" for g, e in zip(turned, true, strict=True)
-    ):
+    if turned and _agree(map(_number, turned), true):
         return Fault(name, "transposed", f"{name}: yours is the transpose of the true gradient.")
-    if all(e.verdict(-x.yours) != "DISAGREE" for x, e in wrong):
+    yours, due = [x.yours for x, _ in wrong], [e for _, e in wrong]
+    if _agree((-x for x in yours), due):
         return Fault(name, "sign", f"{where}: yours has the opposite sign.")
-    if not any(x.yours for x, _ in wrong):
+    if not any(yours):
         return Fault(name, "other", f"{where}: yours is 0, but the function depends on it.")
     factor = statistics.median([x.yours / x.true for x, _ in wrong if x.true] or [0])
-    # Any one number is some multiple of another, so that must be a round one.
-    is_round = any(
-        math.isclose(x, round(x), rel_tol=1e-5)
-        for x in (factor, 1 / (factor or 1))
-        if math.isfinite(x)
-    )
-    if (
-        factor
-        and (wrong[1:] or is_round)
-        and all(e.verdict(x.yours / factor) != "DISAGREE" for x, e in wrong)
-    ):
+    # Any one number is some multiple of another, so there the factor must be a round one.
+    if factor and (wrong[1:] or _is_round(factor)) and _agree((x / factor for x in yours), due):
         return Fault(name, "factor", f"{where}: yours is {factor:.6g} times the true gradient.")
     return Fault(name, "other", f"{listed}: yours differs, by no sign, factor or transposition.")
+
+
+def _agree(numbers: Iterable[float], true: Iterable[Estimate]) -> bool:
+    return all(e.verdict(x) != "DISAGREE" for x, e in zip(numbers, true, strict=True))
+
+
+def _is_round(factor: float) -> bool:
+    return any(math.isclose(x, round(x, 0), rel_tol=1e-5) for x in (factor, 1 / factor))
 
 
 def _parts(name: str, like: Tree, given: Tree) -> Iterator[tuple[str, Tree, Tree]]:

@@ -11,6 +11,7 @@ from typing import Any
 
 from tinygrad221.errors import InputError, did_you_mean
 from tinygrad221.text.files import PathLike
+from tinygrad221.textbook.formulas.arrays import Array
 from tinygrad221.textbook.names import Name
 from tinygrad221.textbook.problems import networks, programs, reading
 from tinygrad221.textbook.problems.naming import read_names, renamed
@@ -146,24 +147,14 @@ class Problem:
         """A copy with other inputs, targets or parameters, or settings such as `learning_rate`."""
         keys = dict(self._keys)
         values: dict[str, Decimal] = dict(self.written.givens.items())
-        known = dict.fromkeys(_RATE_NAMES, "learning_rate") | {"steps": "steps"}
-        known |= {x: key for key, symbol in _SYMBOLS.items() for x in (key, self.shown(symbol))}
-        known |= (
-            {x: name for name, x in self.network.as_elements.items() if name in values}
-            if self.network
-            else {}
-        )
-        known |= self.by_spelling(values)
+        known = self._settable(values)
         folded = {written.lower(): name for written, name in known.items()}
         table = Keys({}, (), mistakes=[])
         for written, value in {**(changes or {}), **more}.items():
             name = known.get(written) or folded.get(written.lower())
             if name is None and written in self.written.arrays and not self.network:
-                given = table.attempt(written, reading.array, value)
                 elements = self.written.arrays[Name(written)]
-                if given and given.shape != elements.shape:
-                    table.complain(written, "must keep its shape.")
-                values.update(zip(elements.items, given.items if given else (), strict=False))
+                values.update(table.attempt(written, _read_elements, elements, value) or ())
             elif name is None:
                 table.complain(written, f"is not a given number.{did_you_mean(written, known)}")
             elif (number := table.attempt(written, reading.number, value)) is not None:
@@ -171,6 +162,14 @@ class Problem:
         if table.mistakes:
             raise InputError(*table.mistakes)
         return Problem(**keys | self.written.keys_with(values))
+
+    def _settable(self, givens: Collection[str]) -> dict[str, str]:
+        """Each key or given, by every name that it goes by."""
+        known = dict.fromkeys(_RATE_NAMES, "learning_rate") | {"steps": "steps"}
+        known |= {x: key for key, symbol in _SYMBOLS.items() for x in (key, self.shown(symbol))}
+        elements = self.network.as_elements if self.network else {}
+        known |= {element: name for name, element in elements.items() if name in givens}
+        return known | self.by_spelling(givens)
 
     def with_keys(self, **keys: Any) -> Problem:
         """A copy with other keys, such as `decimals` or `notation`. None changes nothing."""
@@ -185,6 +184,12 @@ def as_problem(problem: Problem | PathLike) -> Problem:
     return problem if isinstance(problem, Problem) else Problem.load(problem)
 
 
+def _read_elements(elements: Array[Name], value: Any) -> list[tuple[Name, Decimal]]:
+    if (given := reading.array(value)).shape != elements.shape:
+        raise InputError("must keep its shape.")
+    return list(zip(elements.items, given.items, strict=True))
+
+
 def _read_rule(table: Keys) -> Rule | None:
     name = table.get("optimizer", choice(list(RULES)), "sgd")
     given = {key: x for key in SYMBOLS if (x := table.get(key, reading.not_negative)) is not None}
@@ -196,8 +201,9 @@ def _read_rule(table: Keys) -> Rule | None:
             table.complain(key, f"the optimizer {name!r} takes only {', '.join(own)}.")
         elif key in ("decay", "beta1", "beta2") and value >= 1:
             table.complain(key, f"expected a number below 1, found {value}.")
-    if "learning_rate" not in table and (needs := next(iter(given), name != "sgd" and name)):
-        table.complain("learning_rate", f"is missing, and {needs} needs it.")
+    needing = [x for x in (*given, name) if x and x != "sgd"]
+    if needing and "learning_rate" not in table:
+        table.complain("learning_rate", f"is missing, and {needing[0]} needs it.")
     if not name or "learning_rate" not in given:
         return None
     return RULES[name](**{key: setting(key, x) for key, x in given.items() if key in own})

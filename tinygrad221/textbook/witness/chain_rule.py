@@ -22,8 +22,8 @@ Paths: TypeAlias = dict[Name, list[Expression]]  # the terms that come back, by 
 class ChainRule:
     def __init__(self, model: Model, objective: Name) -> None:
         self.model, self.objective = model, objective
+        forward = [line for line in model.forward if line.role != "penalty"]  # its slope is stated
         # A sample's lines are derivatives of that sample's own loss.
-        forward = [line for line in model.forward if line.role != "penalty"]
         self._inner = {x.name: x for x in forward if x.name.but(sample=0) != objective}
         self._names: dict[str, Name] = {
             name: name.but(of=objective) for name in [*self._inner, *model.differentiated]
