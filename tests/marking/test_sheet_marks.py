@@ -259,3 +259,48 @@ def test_a_roster_without_headings_loses_nobody(tmp_path, command, text):
 def test_a_sheet_shows_the_name_and_no_grade(folder):
     page = (folder / "hand-out" / "each" / "exercise-7-1.html").read_text(encoding="utf-8")
     assert ("Ámes, Ada" in page, "7.50" in page, "Brook" in page) == (True, False, False)
+
+
+def test_only_the_students_own_name_is_printed(tmp_path, command):
+    (tmp_path / "r.csv").write_text(
+        "First name,Last name,Parent name,Parent email,Phone number,Student notes,Student grade\n"
+        "Ada,Ames,Pa Ames,pa@example.org,555-0101,extra time,B\n"
+    )
+    command("exercise", "--roster", tmp_path / "r.csv", "--seed", 1, "-o", tmp_path)
+    assert table(tmp_path / "exercise-1.roster.csv")[1] == ["Ada", "Ames", "exercise-1-1"]
+    assert "extra time" not in (tmp_path / "hand-out/each/exercise-1-1.html").read_text("utf-8")
+
+
+@pytest.mark.parametrize(
+    ("headings", "cells", "assigned"),
+    [
+        ("name,id,section_id", "Zed,4300,1001", ""),
+        ("Name,Student ID", "Bo Brook,1001", ""),
+        ("Name,Student ID,Email", "Ada Ames,1002,ada@example.org", "exercise-7-1"),
+        ("Name,Student ID,Sheet", "Ada Ames,1002,7-1", "exercise-7-1"),
+        ("1. What is your name?,Comments for the student rep", "Ada Ames,none", "exercise-7-1"),
+        ("Email,Name2", "anonymous,Ada Ames", "exercise-7-1"),
+        ("id", "1001.0", "exercise-7-1"),
+    ],
+)
+def test_a_row_is_never_given_to_the_wrong_student(mark, answers, headings, cells, assigned):
+    known = ",".join(["", *[""] * headings.count(","), "cy@example.org", answers(3)])
+    marks = mark(f"{headings},Login,ANSWERS", f"{cells},,{answers(1)}", known)
+    assert [x.assigned for x in marks.students] == [assigned, "exercise-7-3"]
+
+
+def test_a_second_attempt_has_one_grade_and_the_report_that_goes_with_it(tmp_path):
+    rows = "1,a@example.org,Ada,0.9", "2,A@example.org,Ada,0.5558", "3.0,anonymous,Bo,0.9"
+    (path := tmp_path / "class.csv").write_text("\n".join(["ID,Email,Name,y_hat", *rows]))
+    marks = check("two-two-one", path)
+    marks.save_gradebook(tmp_path / "g.csv")
+    assert [row[-2:] for row in table(tmp_path / "g.csv")[1:]] == [["Ada", "1"], ["Bo", "0"]]
+    reports = [x.stem for x in marks.save_feedback(tmp_path)]
+    assert reports == ["report-Ada", "report-Ada-line-2", "report-Bo"]
+
+
+def test_a_roster_of_one_column_may_have_a_title(tmp_path, command):
+    (tmp_path / "r.csv").write_text("Class 7b\n\nName\nAda Ames\nBo Brook\n")
+    command("exercise", "--roster", tmp_path / "r.csv", "--seed", 1, "-o", tmp_path)
+    names = [row[0] for row in table(tmp_path / "exercise-1.roster.csv")]
+    assert names == ["Name", "Ada Ames", "Bo Brook"]

@@ -99,7 +99,8 @@ class ClassMarks(Printable):
         """Write a report for each row that was marked, and one file that prints them all."""
         from tinygrad221.marking.feedback import write_reports  # slow to import
 
-        return write_reports(Path(folder), [x for x in self.students if x.verdicts])
+        rows = (row for attempts in self._attempts() for row in attempts)  # the graded one first
+        return write_reports(Path(folder), [row for row in rows if row.verdicts])
 
     def render(self, format: str = "text") -> str:
         """The marks as csv or json, or the summary as text, markdown or latex."""

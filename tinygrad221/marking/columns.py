@@ -10,6 +10,7 @@ from tinygrad221.marking.arrays import OPENS_ARRAY, read_array
 from tinygrad221.marking.judge import Judge
 from tinygrad221.marking.names import NEAR, split_step
 from tinygrad221.marking.places import Place
+from tinygrad221.marking.rosters import kind_of
 from tinygrad221.text.tables import Cells
 
 BLANKS = ("", "-", "–", "—", "?")
@@ -101,7 +102,7 @@ def _understood(heading: str, cells: list[str], judge: Judge) -> Column | None:
         listed = " and ".join(sorted(map(judge.problem.shown, names)))
         raise _DoubtError(f"The column {heading!r} names {listed}. {_remedies(heading)}")
     hint = "" if names else judge.names.suggest(typed, NEAR)
-    if hint or any(map(_DECIMAL.match, filled)):
+    if hint or (any(map(_DECIMAL.match, filled)) and not kind_of(heading)):
         raise _DoubtError(
             f"The column {heading!r} may hold answers, but is not a quantity of this problem."
             f"{hint} {_remedies(heading)}"

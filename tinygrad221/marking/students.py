@@ -30,7 +30,8 @@ class Student(NamedTuple):
     @property
     def key(self) -> Hashable:
         """The same for each row that one student hands in."""
-        return self.assigned or ((self.person, self.sheet) if self.person.name else self.line)
+        who = self.person.emails or self.person  # a form gives each attempt a new "ID"
+        return self.assigned or ((who, self.sheet) if self.person.name else self.line)
 
     @property
     def verdicts(self) -> dict[Place, str]:
