@@ -304,3 +304,12 @@ def test_a_roster_of_one_column_may_have_a_title(tmp_path, command):
     command("exercise", "--roster", tmp_path / "r.csv", "--seed", 1, "-o", tmp_path)
     names = [row[0] for row in table(tmp_path / "exercise-1.roster.csv")]
     assert names == ["Name", "Ada Ames", "Bo Brook"]
+
+
+def test_a_late_student_takes_the_next_spare(tmp_path, command):
+    options = "--roster", tmp_path / "r.csv", "--count", 3, "--seed", 1, "-o", tmp_path
+    for names in "Ada", "Ada\nBo", "Ada\nBo":
+        (tmp_path / "r.csv").write_text(f"Name\n{names}\n")
+        assert command("exercise", *options)[0] == 0
+    assert table(tmp_path / "exercise-1.roster.csv")[2] == ["Bo", "exercise-1-2"]
+    assert command("exercise", *options, "--shape", "3-2-1")[0] == 2

@@ -65,13 +65,15 @@ def _table(exercises: Sequence[Exercise], people: Sequence[Person], blanks: Sequ
 
 
 def _add(folder: Path, contents: dict[str, str]) -> None:
-    """Blanks may have been filled in, and a roster may grow at its end."""
+    """Blanks may have been filled in, and a roster may grow at its end, even over spare sheets."""
     try:
         old = {name: (folder / name).read_bytes() for name in contents if (folder / name).exists()}
+        has_roster = any(name.endswith(".roster.csv") for name in old)
         for name, content in old.items():
             new, content = contents[name].encode(), content.removeprefix(codecs.BOM_UTF8)
             is_longer = name.endswith(".roster.csv") and new.startswith(content)
-            if new != content and not is_longer and ".answers." not in name:
+            is_spare = has_roster and (".question." in name or name.startswith("hand-out/"))
+            if new != content and not (is_longer or is_spare or ".answers." in name):
                 late = " To add students, put them at the end of the roster." * ("csv" in name)
                 raise InputError(
                     f"{folder / name} exists and differs. Choose another folder or seed.{late}"
