@@ -313,3 +313,9 @@ def test_a_late_student_takes_the_next_spare(tmp_path, command):
         assert command("exercise", *options)[0] == 0
     assert table(tmp_path / "exercise-1.roster.csv")[2] == ["Bo", "exercise-1-2"]
     assert command("exercise", *options, "--shape", "3-2-1")[0] == 2
+
+
+def test_an_export_may_put_an_apostrophe_before_a_number(mark, answers):
+    escaped = ",".join(f"'{x}" for x in answers(1).split(","))
+    marks = mark("ID,ANSWERS", f"'1001,{escaped}", "1002,'-,'-,'-,'-")
+    assert outcomes(marks) == [("1", "ok", 4), ("2", "no answers", 0)]

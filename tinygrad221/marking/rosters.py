@@ -25,6 +25,7 @@ _QUALIFIER = re.compile(  # any other word makes it another thing: "Parent name"
     r"|what|is|s|please|enter|type|write|your|and|or|of|the"
 )
 _ASIDE = re.compile(r"^\d+[.:)] |\(\D+ \D+\)")  # a question's number, or advice in brackets
+_ESCAPE = re.compile(r"^'(?=[-+=@\d])")  # as in '-0.5, which keeps a spreadsheet's cell as text
 _SHORTEST_ID = 4  # a form numbers its responses 1, 2, 3 under "ID"
 
 
@@ -43,7 +44,8 @@ def read_class(path: PathLike) -> ClassTable:
     table = tables.read_table(path, MAX_BYTES)
     if len(table.rows) > MAX_STUDENTS or len(table.header) > MAX_COLUMNS:
         raise InputError(f"A class is limited to {MAX_STUDENTS:,} rows of {MAX_COLUMNS:,} cells.")
-    rows = zip(table.lines, table.rows, strict=True)
+    bare = (tuple([_ESCAPE.sub("", cell) for cell in row]) for row in table.rows)
+    rows = zip(table.lines, bare, strict=True)
     return ClassTable(table, {line: row for line, row in rows if not tables.is_summary(row)})
 
 
