@@ -319,3 +319,13 @@ def test_an_export_may_put_an_apostrophe_before_a_number(mark, answers):
     escaped = ",".join(f"'{x}" for x in answers(1).split(","))
     marks = mark("ID,ANSWERS", f"'1001,{escaped}", "1002,'-,'-,'-,'-")
     assert outcomes(marks) == [("1", "ok", 4), ("2", "no answers", 0)]
+
+
+@pytest.mark.parametrize(("second", "graded"), [("Cy", "Ada Bo Cy"), ("Ada", "Ada Bo")])
+def test_two_sections_may_share_a_folder_and_a_form(tmp_path, command, second, graded):
+    for seed, names in enumerate(["Ada\nBo", second], 1):
+        (tmp_path / "r.csv").write_text(f"Name\n{names}\n")
+        command("exercise", "--roster", tmp_path / "r.csv", "--seed", seed, "-o", tmp_path)
+    (path := tmp_path / "c.csv").write_text(f"Name,Sheet,L\nAda,1-1,9\nBo,1-2,9\n{second},2-1,9")
+    check(tmp_path, path).save_gradebook(tmp_path / "g.csv")
+    assert table(tmp_path / "g.csv")[1:] == [[name, "0"] for name in graded.split()]

@@ -91,9 +91,9 @@ class ClassMarks(Printable):
     def save_gradebook(self, path: PathLike) -> None:
         """A row for each student, and no column that an import could take for another grade."""
         scores = self._scores()
-        rows = ([*(cell for _, cell in person.cells), score] for person, score in scores)
-        header = [*(heading for heading, _ in scores[0][0].cells), "score"]
-        files.write(path, tables.to_csv([header, *rows]))
+        header = {heading: None for person, _ in scores for heading, _ in person.cells}
+        rows = ([*map(dict(person.cells).get, header), score] for person, score in scores)
+        files.write(path, tables.to_csv([[*header, "score"], *rows]))
 
     def save_feedback(self, folder: PathLike) -> list[Path]:
         """Write a report for each row that was marked, and one file that prints them all."""

@@ -118,15 +118,22 @@ def read_roster(path: PathLike) -> list[Person]:
 class Roster:
     """Who was given which sheet, as `exercise` wrote it down."""
 
-    def __init__(self, path: PathLike | None) -> None:
+    def __init__(self, paths: Iterable[PathLike]) -> None:
         self.people: dict[str, Person] = {}  # by the code of the sheet
         self._sheets: dict[str, list[str]] = {}  # by each clue
-        for cells in read_class(path).headed_rows() if path else ():
+        for path in paths:
+            self._add(path)
+
+    def _add(self, path: PathLike) -> None:
+        """Another section brings new students, and another week does not."""
+        known = {frozenset(person.clues()) for person in self.people.values()}
+        for cells in read_class(path).headed_rows():
             if not (code := dict(cells).get(CODE_COLUMN)):
                 raise InputError(f"Each row of {path} needs its sheet, under {CODE_COLUMN!r}.")
-            self.people[code] = person = Person.of(cells)
-            for clue in person.clues():
-                self._sheets.setdefault(clue, []).append(code)
+            if (person := Person.of(cells)).clues() not in known:
+                self.people[code] = person
+                for clue in person.clues():
+                    self._sheets.setdefault(clue, []).append(code)
 
     def sheets_of(self, person: Person) -> list[str]:
         """Those that the most clues point to: several for namesakes, or if the clues disagree."""

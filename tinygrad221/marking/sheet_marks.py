@@ -33,15 +33,14 @@ class SheetMarks(ClassMarks):
         self._responses, self._code_column = table.rows, code_column(table, self._codes, stated)
         named = Counter(x.rpartition("-")[0] for x in map(self._code, table.rows.values()) if x)
         series = [x for x, _ in named.most_common()] or [*all_series]
-        possible = (folder / f"{x}.roster.csv" for x in series[: 1 if named else None])
-        rosters = [file for file in possible if file.exists()]
+        rosters = [file for x in series if (file := folder / f"{x}.roster.csv").exists()]
         if not named and len(rosters) != 1:
             raise InputError(
                 f"No column of {path} names a sheet in {folder}, such as {series[0]}-1, "
                 f"and {'several rosters' if rosters else 'no roster'} could say whose each is."
             )
         series = series if named else [rosters[0].name.partition(".")[0]]
-        self._roster = Roster(rosters[0] if rosters else None)
+        self._roster = Roster(rosters)
         codes = (code for x in series for code in all_series.get(x, ()))
         self._judges = _alike({code: _judge(folder / f"{code}.toml", decimals) for code in codes})
         self._codes = {digits_of(code): code for code in self._judges}
