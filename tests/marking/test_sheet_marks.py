@@ -217,6 +217,13 @@ def test_a_report_for_each_student(folder, answers, tmp_path, command):
     assert (">new<" in done, ">new<" in due) == (True, False)
 
 
+def test_reports_are_kept_out_of_what_is_handed_out(folder, answers, tmp_path, command):
+    (path := tmp_path / "class.csv").write_text(f"ID,{','.join(ASK)}\n1001,{answers(2)}")
+    status, _, err = command("check", folder, path, "--feedback", folder / "hand-out" / "each")
+    assert (status, "for all students to see" in err) == (2, True)
+    assert not list(folder.rglob("report-*"))
+
+
 def test_a_class_on_one_problem_gets_reports_and_grades_too(tmp_path, command):
     (path := tmp_path / "class.csv").write_text("Name,y_hat\n../Ada,0.5558\nada,0.9\n")
     command("check", "two-two-one", path, "--feedback", tmp_path, "--gradebook", tmp_path / "g.csv")

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from tinygrad221.errors import InputError
 from tinygrad221.marking.judge import Judge
-from tinygrad221.marking.reading import MAX_CHARACTERS, read_answers, take_answers
+from tinygrad221.marking.reading import MAX_BYTES, read_answers, take_answers
 from tinygrad221.marking.reports import Marking
 from tinygrad221.text import tables
 from tinygrad221.text.files import PathLike, read_text
@@ -52,7 +52,7 @@ def check(
             from tinygrad221.marking.rosters import read_class
 
             return ClassMarks(read_class(answers), judge, stated)
-        read = read_answers(read_text(answers, MAX_CHARACTERS), judge)
+        read = read_answers(read_text(answers, MAX_BYTES), judge)
     else:
         read = take_answers([answers] if isinstance(answers, Mapping) else answers, judge)
     if columns or ignore:

@@ -15,6 +15,8 @@ _SHORT = 16  # rows of a table, which read best in one column
 
 
 def write_reports(folder: Path, students: Sequence[Student]) -> list[Path]:
+    if "hand-out" in folder.resolve().parts:
+        raise InputError(f"{folder} is for all students to see. Put the reports elsewhere.")
     try:
         folder.mkdir(parents=True, exist_ok=True)
     except OSError as error:

@@ -11,7 +11,7 @@ from tinygrad221.marking.judge import Judge
 from tinygrad221.marking.names import NEAR, Names
 from tinygrad221.marking.places import Place
 
-MAX_CHARACTERS, MAX_LINE = 2_000_000, 2_000
+MAX_BYTES, MAX_LINE = 2_000_000, 2_000
 _SHOWN_MISTAKES, _LONGEST_NAME = 20, 60
 _STEP = re.compile(r"[\s#\[*=-]*step[\s=:]*(\d{1,9})(?:\s+of\s+\d+)?[\s\]*:.=-]*", re.IGNORECASE)
 _NOUN = "(?:step|iteration|epoch)"

@@ -11,15 +11,15 @@ from tinygrad221.marking.exercises import make_exercise
 from tinygrad221.solving.solutions import solve
 from tinygrad221.text import files
 from tinygrad221.textbook.problems import Problem, example_text
-from tinygrad221.textbook.problems.sources import MAX_CHARACTERS, parse_keys
+from tinygrad221.textbook.problems.sources import MAX_BYTES, parse_keys
 from tinygrad221.workbench import editing, form, marks, sheet
 
 _FILE = "The file"  # a message that begins so is shown beside the file's text
 
 
 def _keys(problem: str) -> dict[str, Any]:
-    if len(problem) > MAX_CHARACTERS:
-        raise InputError(f"{_FILE} is larger than the limit of {MAX_CHARACTERS:,} characters.")
+    if len(problem.encode(errors="replace")) > MAX_BYTES:
+        raise InputError(f"{_FILE} is larger than the limit of {MAX_BYTES:,} bytes.")
     return parse_keys(problem, _FILE)
 
 

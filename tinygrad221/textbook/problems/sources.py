@@ -9,7 +9,7 @@ from typing import Any
 from tinygrad221.errors import InputError, did_you_mean
 from tinygrad221.text.files import PathLike, read_text
 
-MAX_CHARACTERS = 2_000_000
+MAX_BYTES = 2_000_000
 _EXAMPLES = Path(__file__).with_name("examples")
 _TYPING_SLIPS = {  # what people type, and TOML refuses
     r"=\s*-?\d+,\d": "Write decimals with a point: 0.5.",
@@ -38,7 +38,7 @@ def example_text(name: str) -> str:
 def read_keys(source: PathLike) -> dict[str, Any]:
     """The keys of a file or, where there is none of that name, of a built-in example."""
     is_name = re.fullmatch(r"[\w-]{1,100}", str(source)) and not Path(source).is_file()
-    text = example_text(str(source)) if is_name else read_text(source, MAX_CHARACTERS)
+    text = example_text(str(source)) if is_name else read_text(source, MAX_BYTES)
     return parse_keys(text, source)
 
 
