@@ -191,3 +191,23 @@ def test_bad_options(change, message):
     w = Value(1.0)
     with pytest.raises((TypeError, ValueError), match=message):
         fit(lambda x: w * x, [1], [1], loss="squared", optimizer=SGD([w], 1), epochs=3, **change)
+
+
+def test_a_schedule_is_held_only_to_the_steps_that_are_taken():
+    w = Value(0.0)
+    options = {"loss": "squared", "optimizer": SGD([w], 0.01), "epochs": 1000, "patience": 2}
+    options["schedule"] = lambda step: 1 - step / 50
+    assert len(fit(lambda x: w * x, [1], [1], validation=([1], [-1]), **options).losses) == 3
+    with pytest.raises(ValueError, match=r"schedule\(51\)"):
+        fit(lambda x: w * x, [1], [1], validation=([1], [1]), **options | {"patience": 5})
+
+
+@pytest.mark.parametrize("shape", [[16, 2], [2, 16, 16, 2], [30, 8, 2]])
+def test_two_classes_online(shape):
+    net, x = MLP(shape[0], shape[1:], output="softmax"), [0.5] * shape[0]
+    expected = net.loss(x, 1, "cross-entropy").data
+    optimizer = SGD(net.parameters(), 0)
+    history = fit(
+        net, [x, x], [1, 1], loss="cross-entropy", optimizer=optimizer, epochs=1, batch_size=1
+    )
+    assert history.losses == pytest.approx([expected])

@@ -321,3 +321,34 @@ def test_generated_sums_that_share_their_parts(seed):
 
     X = [[draw.gauss(0, 0.1) for _ in range(3)] for _ in range(3)]
     assert_fit_equals_a_loop(model, weights, X, draw.choice([1, None]))
+
+
+@pytest.mark.parametrize("target", [0, 1])
+def test_an_empty_rows_zero_is_a_logit_like_the_others(target):
+    w = [Value(0.3), Value(-0.2)]
+    history = fit(
+        lambda x: sum(a * b for a, b in zip(w, x, strict=False)), [[], [1, 2]], [target, 1],
+        loss="binary-cross-entropy", optimizer=SGD(w, 0), epochs=1,
+    )  # fmt: skip
+    assert history.losses == pytest.approx([(math.log(2) + math.log1p(math.exp(0.1))) / 2])
+
+
+def test_taken_weights_give_logits_but_taken_probabilities_do_not():
+    def loss_of(table, model, y, loss):
+        weights = [[Value(x) for x in row] for row in table]
+        optimizer = SGD(flatten(weights), 0)
+        return fit(
+            lambda t: model(weights, t), [1], [y], loss=loss, optimizer=optimizer, epochs=1
+        ).losses[0]
+
+    def pair(E, t):
+        return dot(take(E, t), take(E, 1 - t))
+
+    assert loss_of([[1, 2], [3, 5]], take, 1, "cross-entropy") == pytest.approx(
+        math.log1p(math.exp(-2))
+    )
+    assert loss_of([[1, 2], [3, -1]], pair, 1, "binary-cross-entropy") == pytest.approx(
+        math.log1p(math.exp(-1))
+    )
+    with pytest.raises(ValueError, match="not certain"):
+        loss_of([[0.5, 0.5], [0.2, 0.8]], take, 1, "cross-entropy")

@@ -23,6 +23,8 @@ class Processor(NamedTuple):
 def _this_processor() -> Processor:
     llvm.initialize_native_target()
     llvm.initialize_native_asmprinter()
+    # In LLVM 22 this pass ends the process on a shuffle of two selects. We form our own vectors.
+    llvm.set_option("tinygrad221", "-disable-vector-combine")
     has = llvm.get_host_cpu_features()
     lanes, registers = (8, 32) if has.get("avx512f") else (4, 16) if has.get("avx") else (2, 16)
     return Processor(llvm.get_host_cpu_name(), has.flatten(), lanes, registers)

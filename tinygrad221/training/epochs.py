@@ -114,7 +114,12 @@ class Trainer:
     def _attempt(self, pool: ThreadPoolExecutor, orders: Addresses) -> Floats | None:
         """The losses of these epochs or, if they diverged, nothing, with the memory as it was."""
         held = self.validation.size if self.validation else 1
-        losses = self._run(pool, orders, held) / [self.count, held]
+        try:
+            losses = self._run(pool, orders, held) / [self.count, held]
+        except InputError:  # the schedule's, at a step that patience may never reach
+            if self.options.patience and len(orders) > 1:
+                return None
+            raise
         if not (np.isfinite(losses).all() and self._is_sound(self.weights, self.state)):
             self.memory[self.changing] = self.last_good
             return None

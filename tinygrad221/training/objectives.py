@@ -50,18 +50,26 @@ def trace_loss(
     _require_steady_updates(optimizer)
     circuit, key, trained = Circuit(), Value(0.0), set(optimizer.parameters)
 
+    are_logits = False
+
     def row_loss(x: Any, target: Any) -> Value:
         if callable(loss):
             return _one_number(loss(model(x), target))
         return read_outputs(model(x), flatten(x), given).loss(loss)(flatten(target))
 
     def read_outputs(result: Any, inputs: list[Value], given: set[Value]) -> Outputs:
-        return Outputs(as_values(result), inputs, given, trained, _ends_in_our_layer(model))
+        return Outputs(
+            as_values(result), inputs, given, trained, _ends_in_our_layer(model), are_logits
+        )
 
     dropping = None if is_validation else key
     traced = drawing_by(dropping, row_loss if callable(loss) else model)
     roots, count = ([model, loss], 2) if callable(loss) else ([model], 1)
-    found = traces(traced, groups, count, roots, lambda: _moved_by(optimizer), x_name)
+    found = list(traces(traced, groups, count, roots, lambda: _moved_by(optimizer), x_name))
+    if not callable(loss) and groups[1:]:  # one reading for all lengths: that of the longest
+        k = max(range(len(groups)), key=lambda k: groups[k].arrays[0][0].size)
+        run, captures, *_ = found[k]
+        are_logits = read_outputs(run.result, run.inputs, captures.values).give_logits(loss)
     for group, (run, captures, _, risks, _) in zip(groups, found, strict=True):
         given, width = captures.values, group.arrays[0][0].size
         inputs, targets, total = run.inputs[:width], run.inputs[width:], run.result

@@ -11,6 +11,7 @@ from functools import partial
 from typing import NamedTuple
 
 from tinygrad221 import maths, rules
+from tinygrad221.compiler.lookups import TAKE
 from tinygrad221.compiler.tapes import needed
 from tinygrad221.conventions import OUTPUT_FOR, require_pairing
 from tinygrad221.engine import Value, dot
@@ -30,6 +31,7 @@ class Outputs(NamedTuple):
     weights: set[Value]  # all nodes that were there before
     trained: set[Value]
     is_stated: bool  # by a last layer of ours: if linear it gives logits, whatever its weights are
+    are_logits: bool = False  # as a longer row showed. An empty row's 0 does not tell
 
     def loss(self, name: str) -> Callable[[Sequence[Value]], Value]:
         """The named loss of these outputs, as a function of the targets."""
@@ -41,14 +43,10 @@ class Outputs(NamedTuple):
             if logits:
                 require_pairing(name, activation, width)
                 return partial(loss_of, name, logits, nodes)
-        is_complete = name != "cross-entropy" or _add_up_to_one(nodes)
-        variables = {*self.inputs, *self.trained}
-        is_bounded = not self.is_stated and are_probabilities(nodes, variables, self.weights)
-        if is_bounded and is_complete:
-            return partial(_loss_of_probabilities, name, nodes)
-        is_linear = _last_operation(nodes) == "linear"
-        if is_linear and not is_bounded and (not is_complete or self._are_scores()):
+        if self.are_logits or self.give_logits(name):
             return partial(loss_of, name, nodes, nodes)
+        if self._are_bounded() and self._are_complete(name):
+            return partial(_loss_of_probabilities, name, nodes)
         raise InputError(
             f"The loss {name!r} needs a {OUTPUT_FOR[name]} output, logits from a linear layer, "
             f"or probabilities, but the last layer is {width} × {_last_operation(nodes)} and is "
@@ -56,6 +54,19 @@ class Outputs(NamedTuple):
             f"{OUTPUT_FOR[name]}. If they are probabilities, pass the loss as a function, "
             f"such as {_BY_HAND[name]}."
         )
+
+    def give_logits(self, name: str) -> bool:
+        if name not in OUTPUT_FOR or _last_operation(self.nodes) != "linear" or self._are_bounded():
+            return False
+        is_activated = _in_sigmoids(self.nodes) or _in_softmax(self.nodes)
+        return not is_activated and (not self._are_complete(name) or self._are_scores())
+
+    def _are_bounded(self) -> bool:
+        variables = {*self.inputs, *self.trained}
+        return not self.is_stated and are_probabilities(self.nodes, variables, self.weights)
+
+    def _are_complete(self, name: str) -> bool:
+        return name != "cross-entropy" or _add_up_to_one(self.nodes)
 
     def _are_scores(self) -> bool:
         """Whether each output is a weighted sum, which its weights can move anywhere."""
@@ -69,7 +80,12 @@ class Outputs(NamedTuple):
         return all(self._has_own_bias(node) for node in doubtful)
 
     def _is_weighted(self, factors: Sequence[Number], unweighted: set[Value]) -> bool:
-        return unweighted.isdisjoint(factors) or not self.weights.isdisjoint(factors)
+        if unweighted.isdisjoint(factors) or not self.weights.isdisjoint(factors):
+            return True
+        taken = (
+            graph.inputs(x)[1:] for x in factors if isinstance(x, Value) and x._operation is TAKE
+        )
+        return len(factors) > 1 and any(items and self.trained.issuperset(items) for items in taken)
 
     def _has_own_bias(self, output: Value) -> bool:
         """Whether a trained number is added to the output, and reaches it in no other way."""
@@ -114,7 +130,8 @@ def _terms(node: Value) -> list[Sequence[Number]]:
 
 
 def _last_operation(outputs: list[Value]) -> str:
-    return next((node._op for node in outputs if graph.inputs(node) and not _terms(node)), "linear")
+    chosen = (x for y in outputs for x in (graph.inputs(y)[1:] if y._operation is TAKE else [y]))
+    return next((node._op for node in chosen if graph.inputs(node) and not _terms(node)), "linear")
 
 
 def _add_up_to_one(outputs: list[Value]) -> bool:
