@@ -1,9 +1,11 @@
 """`take`: a lookup in a list, by an index that compiled code learns only as it runs."""
 
 from collections.abc import Sequence
+from contextlib import nullcontext
 from typing import Any
 
 from tinygrad221 import maths
+from tinygrad221.compiler.profiling import profiling
 from tinygrad221.derivatives.trees import flatten, rebuild
 from tinygrad221.engine import Operation, Value, _undefined, record
 from tinygrad221.maths import PLAIN, SHUT, Number, as_number, at_most
@@ -20,10 +22,14 @@ def take(items: Sequence[Any], index: Number) -> Any:
     place = position(index, len(items))
     if not compiling.get() and all(isinstance(x, Value) for x in flatten(items[place.data])):
         return items[place.data]
-    rows = [flatten(items[k]) for k in range(len(items))]
-    if len(set(map(len, rows))) > 1:
-        raise ValueError("take needs rows of one length, when its index is a Value.")
-    return rebuild(items[0], [record(TAKE, place, *column) for column in zip(*rows, strict=True)])
+    listed = [items[k] for k in range(len(items))]
+    # A trace watches every call, which for a whole table would take ten times as long as the work.
+    with profiling(None) if compiling.get() else nullcontext():
+        rows = list(map(flatten, listed))
+        if len(set(map(len, rows))) > 1:
+            raise ValueError("take needs rows of one length, when its index is a Value.")
+        taken = [record(TAKE, place, *column) for column in zip(*rows, strict=True)]
+    return rebuild(listed[0], taken)
 
 
 def _position(index: Number, count: Number) -> int:

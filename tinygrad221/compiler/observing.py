@@ -2,7 +2,6 @@
 
 import cProfile
 import functools
-import gc
 import io
 import os
 import pickle
@@ -10,7 +9,7 @@ import random
 import re
 import sys
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from types import FrameType
 from typing import Any
@@ -19,6 +18,7 @@ from tinygrad221 import engine
 from tinygrad221.compiler.bytecode import Code, is_in_a_message, may_match_text
 from tinygrad221.compiler.holders import is_installed, is_library, is_ours
 from tinygrad221.compiler.identity import without_identity
+from tinygrad221.compiler.profiling import profiling
 from tinygrad221.engine import Value
 from tinygrad221.recording import copying, fast
 from tinygrad221.recording.guards import compiling, refuse
@@ -83,7 +83,7 @@ class Observer:
     @contextmanager
     def observing(self, inputs: Sequence[Value]) -> Iterator[None]:
         _start_auditing()
-        with self._guarding(inputs), _profiling(self._notice):
+        with self._guarding(inputs), profiling(self._notice):
             yield
 
     @contextmanager
@@ -91,7 +91,7 @@ class Observer:
         """Five times as quick, since it only fills a set with the functions that were called."""
         callees: set[object] = set()
         profile = cProfile.Profile(subcalls=False)
-        with self._guarding(inputs), _profiling(None):
+        with self._guarding(inputs), profiling(None):
             with suppress(ValueError):  # from Python 3.12, if the user is profiling: none is listed
                 profile.enable()
             try:
@@ -176,23 +176,6 @@ class Observer:
         """Nothing shows where a text such as f"row {x}" goes, so any lookup may be by it."""
         lenient = any(code.co_name == "__missing__" for code, _ in self._ran.values())
         return self.kept_a_text and (lenient or any(may_match_text(code) for code, _ in self.code))
-
-
-@contextmanager
-def _profiling(notice: Callable[[FrameType, str, Any], None] | None) -> Iterator[None]:
-    """Python tells `notice` of each call and return."""
-    before: Any = sys.getprofile()
-    collects = gc.isenabled()
-    gc.disable()  # a collection runs strangers' code, at any moment
-    sys.setprofile(notice)
-    try:
-        yield
-    finally:
-        sys.setprofile(before if callable(before) else None)
-        if hasattr(before, "enable"):  # cProfile, which is not a function
-            before.enable()
-        if collects:
-            gc.enable()
 
 
 def _package(scope: dict[str, Any]) -> str:
