@@ -27,5 +27,5 @@ def multiply_adds_per_second(cores: int = min(2, os.cpu_count() or 1)) -> float:
     run = code.compile("run")
     memories = [np.linspace(0, 1, (CHAINS + 1) * PROCESSOR.lanes).ctypes for _ in range(cores)]
     with ThreadPoolExecutor(cores) as pool:
-        seconds = best_times({"all": lambda: list(pool.map(run, memories))}, rounds=10)["all"]
+        seconds = best_times({"all": lambda: list(pool.map(run, memories))}, rounds=50)["all"]
     return cores * TURNS * CHAINS * PROCESSOR.lanes / seconds
