@@ -18,6 +18,8 @@ _VISIBLE = """return [...document.querySelectorAll(arguments[0])].map(root => {
     }
     return text;
 }).join(" ")"""
+_READY = """return !window.isLeft && location.href !== "about:blank"
+    && document.readyState === "complete" """
 
 
 def _program(name):
@@ -59,11 +61,11 @@ class Browser:
         )
 
     def load(self, navigate, *address):
-        """Firefox's driver may return while the page before is still there."""
+        """Firefox's driver may return while the page before, or a blank one, is still there."""
         self.run("window.isLeft = true")
         navigate(*address)
-        is_ready = "return !window.isLeft && document.readyState === 'complete'"
-        WebDriverWait(self.driver, 30, 0.02).until(lambda _: self.run(is_ready))
+        # A script gives None if its page goes meanwhile, so one that answers twice has stayed.
+        WebDriverWait(self.driver, 30, 0.02).until(lambda _: self.run(_READY) and self.run(_READY))
 
     def press(self, *keys):
         ActionChains(self.driver, duration=0).send_keys(*keys).perform()
