@@ -10,7 +10,6 @@ import tinygrad221
 from tinygrad221.cli import options
 from tinygrad221.cli.options import Changes, Digits, Output, ProblemName, assignments, deliver, load
 from tinygrad221.errors import InputError
-from tinygrad221.solving.symbols import Derivatives
 from tinygrad221.textbook.formulas.parser import variables_of
 from tinygrad221.textbook.problems import Problem, example_names, example_text
 
@@ -80,6 +79,8 @@ def grad(
     if formula.lower().endswith(".toml") or (formula in example_names() and not at):
         problem = load(formula, at)
     elif not at and variables_of(formula):
+        from tinygrad221.solving.symbols import Derivatives  # which no other command needs
+
         deliver(Derivatives(formula), format, output)
         return 0
     else:

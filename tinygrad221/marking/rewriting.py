@@ -76,11 +76,10 @@ def loss_times(plan: Plan, factor: Expression) -> Ways:
 
 def reworked(plan: Plan, formulas: Mapping[Name, Expression], **changes: Any) -> Ways:
     """With other forward `formulas` or `changes` to the model: forward, backward, and both."""
-    new: Formulas = {
-        x: Ref(x.new) for x in [*plan.updated, *(line.name for line in plan.model.forward)]
-    }
     forward: Formulas = dict(formulas.items())
-    forward |= {name.new: x.substitute(new) for name, x in formulas.items() if plan.updated}
+    forward |= {
+        name.new: x.substitute(plan.renewed) for name, x in formulas.items() if plan.updated
+    }
     yield forward
     if plan.objective:
         lines = [replace(x, formula=formulas.get(x.name, x.formula)) for x in plan.model.forward]

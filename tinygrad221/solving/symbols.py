@@ -4,12 +4,13 @@ import re
 from collections.abc import Iterator
 from itertools import islice
 
+from tinygrad221.display.handouts.remarks import on_comparisons
 from tinygrad221.documents import Printable
 from tinygrad221.documents.blocks import Block, Equation, Equations, Heading, Paragraph
 from tinygrad221.errors import InputError
 from tinygrad221.textbook.formulas.calculus import derivative
 from tinygrad221.textbook.formulas.elements import is_on_arrays
-from tinygrad221.textbook.formulas.expressions import ONE, ZERO, Expression, Ref, is_call
+from tinygrad221.textbook.formulas.expressions import ONE, ZERO, Expression, Ref
 from tinygrad221.textbook.formulas.parser import parse, variables_of
 from tinygrad221.textbook.formulas.simplifying import simplified
 from tinygrad221.textbook.names import Name
@@ -49,8 +50,7 @@ class Derivatives(Printable):
         yield Equations([Equation(*line) for line in self.lines.items()])
         yield Heading("Derivatives")
         yield Equations([Equation(*line) for line in self.formulas.items()])
-        if any(is_call(x, ">", ">=") for formula in self.formulas.values() for x in formula.walk()):
-            yield Paragraph("A comparison in square brackets is 1 if true, and 0 if false.")
+        yield from map(Paragraph, on_comparisons(self.formulas.values()))
 
 
 def _small(formula: Expression) -> Expression:

@@ -1,6 +1,6 @@
 """What the numbers of a step show, said only when it is so."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from decimal import Decimal
 from itertools import pairwise
 
@@ -10,6 +10,7 @@ from tinygrad221.documents.blocks import Numeral, Words
 from tinygrad221.text.numerals import show
 from tinygrad221.text.phrases import first_few
 from tinygrad221.textbook.formulas.decimals import calculate
+from tinygrad221.textbook.formulas.expressions import Expression, is_call
 from tinygrad221.textbook.names import Name
 from tinygrad221.textbook.witness import Plan
 
@@ -38,6 +39,12 @@ def remarks(plan: Plan, numbers: Numbers) -> Iterator[Words]:
         cause = f"The learning rate{momentum} is too large here: the step raised "
         rise = [" from ", numbers.numeral(old), " to ", numbers.numeral(old.new), "."]
         yield [cause, numbers.symbol(old), *rise]
+
+
+def on_comparisons(formulas: Iterable[Expression]) -> list[str]:
+    """How to read [z > 0], if one of them has such a part."""
+    has_one = any(is_call(node, ">", ">=") for formula in formulas for node in formula.walk())
+    return ["A comparison in square brackets is 1 if true, and 0 if false."] * has_one
 
 
 def _listed(cells: Sequence[Cell]) -> str:

@@ -8,7 +8,7 @@ from tinygrad221.display.figure import figure_of
 from tinygrad221.display.handouts.matrices import MatrixWriter
 from tinygrad221.display.handouts.numbers import Numbers
 from tinygrad221.display.handouts.opening import opening
-from tinygrad221.display.handouts.remarks import remarks
+from tinygrad221.display.handouts.remarks import on_comparisons, remarks
 from tinygrad221.documents import Printable
 from tinygrad221.documents.blocks import (
     ArrayEquation,
@@ -25,7 +25,6 @@ from tinygrad221.documents.blocks import (
 )
 from tinygrad221.errors import InputError
 from tinygrad221.text.phrases import counted, first_few
-from tinygrad221.textbook.formulas.expressions import is_call
 from tinygrad221.textbook.matrices import matrices_of
 from tinygrad221.textbook.names import Name
 from tinygrad221.textbook.problems.problem import MAX_DECIMALS
@@ -94,12 +93,8 @@ def _precision(working: Working, digits: int) -> str:
             f"Each line is rounded to {counted(working.carry, 'decimal')} before the next uses "
             "it. A tie rounds away from zero."
         )
-    nodes = (
-        node for line in working.plan.phases("backward", "gradient") for node in line.formula.walk()
-    )
-    if any(is_call(node, ">", ">=") for node in nodes):
-        words += " A comparison in square brackets is 1 if true, and 0 if false."
-    return words
+    formulas = (line.formula for line in working.plan.phases("backward", "gradient"))
+    return " ".join([words, *on_comparisons(formulas)])
 
 
 def _step(plan: Plan, numbers: Numbers, level: int) -> Iterator[Block]:

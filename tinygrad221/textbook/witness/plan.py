@@ -74,9 +74,14 @@ class Plan:
             new = Ref(parameter) + Ref(name)
             yield Line(parameter.new, new, "update", "new", gradient.position, parameter)
 
-    def _after(self) -> Iterator[Line]:
+    @cached_property
+    def renewed(self) -> dict[str, Expression]:
+        """What stands for each parameter and forward line in the pass after the update."""
         names = [*self.updated, *(line.name for line in self.model.forward)]
-        new: dict[str, Expression] = {name: Ref(name.new) for name in names}
+        return {name: Ref(name.new) for name in names}
+
+    def _after(self) -> Iterator[Line]:
+        new = self.renewed
         for line in self.model.forward:
             formula, spare = line.formula.substitute(new), line.spare and line.spare.substitute(new)
             yield replace(line, name=line.name.new, formula=formula, spare=spare, phase="after")
